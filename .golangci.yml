@@ -1,0 +1,10 @@
+version: "2"
+run:
+  build-tags: [bench, chaos]
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, nolintlint, unconvert]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
