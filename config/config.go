@@ -11,6 +11,8 @@ import (
 type Config struct {
 	// Home holds all local state.
 	Home string `mapstructure:"-"`
+	// File is the configuration file that was read; empty if there is none.
+	File string `mapstructure:"-"`
 	// Env is the environment that this configuration was read with. Keys and secrets are looked up in it.
 	Env map[string]string `mapstructure:"-"`
 
@@ -101,4 +103,18 @@ type Worker struct {
 type Log struct {
 	Level  string `mapstructure:"level"`
 	Format string `mapstructure:"format"`
+}
+
+// Default returns the settings that hold when nothing is configured. It has no home, and so no store.
+func Default() *Config {
+	return &Config{
+		Env:     map[string]string{},
+		Models:  map[string]Model{},
+		Run:     Run{Agent: "coder", MaxIterations: 500, MaxDelegateLevel: 2, Checkpoints: true},
+		Sandbox: Sandbox{Kind: event.SandboxDocker, Memory: "8g", Processes: 4096, IdleTimeout: 5 * time.Minute},
+		Stuck:   Stuck{Repeats: 4, Errors: 3, Monologue: 3, Cycles: 3, Condensations: 10},
+		MCP:     MCP{Timeout: 2 * time.Minute},
+		Worker:  Worker{TaskQueue: "steady", HostTimeout: 5 * time.Minute},
+		Log:     Log{Level: "info", Format: "text"},
+	}
 }
