@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/steadyhands/steadyhands/event"
+)
+
+// Format is the version of the stored layout that this build writes, and the newest that it reads.
+const Format = 1
+
+const baseKey = "base_state.json"
+
+// Base is base_state.json: all that is stored of a conversation beside its messages.
+type Base struct {
+	// Format is set by every write.
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	// Created gives message 0 its name, so it never changes.
+	Created time.Time `json:"created"`
+	// Origin is the workflow run that created the conversation.
+	Origin   string         `json:"origin,omitempty"`
+	Settings event.Settings `json:"settings"`
+	// Endpoint is the model's URL.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Commit is where a clone started.
+	Commit string `json:"commit,omitempty"`
+	// Copy says that the workspace is ours, not a folder of the user's.
+	Copy   bool         `json:"copy,omitempty"`
+	Replay bool         `json:"replay,omitempty"`
+	Status event.Status `json:"status"`
+	// Copied is the key of the last message that Copy brought, from which the next Copy goes on.
+	Copied string `json:"copied,omitempty"`
+}
+
+// ReadBase reads a conversation's base. It gives fs.ErrNotExist where there is no conversation.
+func ReadBase(ctx context.Context, conv FileStore) (Base, error) {
+	data, err := conv.Read(ctx, baseKey)
+	if err != nil {
+		return Base{}, err
+	}
+	var base Base
+	err = json.Unmarshal(data, &base)
+	switch {
+	case base.Format > Format:
+		return Base{}, NewerFormat(conv, baseKey, base.Format, Format)
+	case err != nil:
+		return Base{}, Damaged(conv, baseKey, fmt.Sprintf("is damaged (%v)", err))
+	case base.Format < 1:
+		return Base{}, &DamageError{
+			File:    Locate(conv, baseKey),
+			Problem: "has no format version, so Steadyhands did not write it",
+			Remedy:  "open a conversation of OpenHands with `steady import`",
+		}
+	}
+	return base, nil
+}
+
+// CreateBase starts a stored conversation. It gives fs.ErrExist where there is one already.
+func CreateBase(ctx context.Context, conv FileStore, base Base) error {
+	return putBase(ctx, conv.Create, base)
+}
+
+// WriteBase replaces a conversation's base atomically.
+func WriteBase(ctx context.Context, conv FileStore, base Base) error {
+	return putBase(ctx, conv.Replace, base)
+}
+
+func putBase(ctx context.Context, put func(context.Context, string, []byte) error, base Base) error {
+	base.Format = Format
+	data, err := encodeLine(base)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", baseKey, err)
+	}
+	return put(ctx, baseKey, data)
+}
+
+// ListBases returns the bases of a store's conversations, by folder name. Those that cannot be read are named in
+// the error, and the rest are returned with it.
+func ListBases(ctx context.Context, files FileStore) ([]Base, error) {
+	names, err := files.Folders(ctx, conversationsFolder)
+	if err != nil {
+		return nil, err
+	}
+	bases, failures := make([]Base, len(names)), make([]error, len(names))
+	err = inParallel(ctx, len(names), func(ctx context.Context, i int) error {
+		base, err := ReadBase(ctx, Sub(files, conversationsFolder+names[i]))
+		// A folder without a base is a conversation that is being copied in or removed.
+		if !errors.Is(err, fs.ErrNotExist) {
+			bases[i], failures[i] = base, err
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(bases, func(base Base) bool { return base.Format == 0 }), errors.Join(failures...)
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package store
+
+func createFile(path string, data []byte) error { return createThroughDraft(path, data) }
