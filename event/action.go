@@ -83,6 +83,8 @@ type Result struct {
 	Ending *Ending `json:"ending,omitempty"`
 	// Delegate is the id of the conversation that did the work.
 	Delegate string `json:"delegate,omitempty"`
+	// Differs says, in a replay, how this result differs from the recorded one.
+	Differs string `json:"differs,omitempty"`
 }
 
 // Task is one item of the agent's plan.

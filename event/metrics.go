@@ -1,5 +1,7 @@
 package event
 
+import "fmt"
+
 // Metrics counts what a call, a delegate or a conversation has used.
 type Metrics struct {
 	// Steps counts the agent's replies. Calls also counts the model calls that made summaries.
@@ -29,4 +31,19 @@ func (m Metrics) Plus(other Metrics) Metrics {
 	m.Unpriced += other.Unpriced
 	m.LatencyMS += other.LatencyMS
 	return m
+}
+
+// Price words the cost. One that is unknown is never shown as $0.
+func (m Metrics) Price() string {
+	dollars := fmt.Sprintf("$%.2f", m.Cost)
+	if m.Cost > 0 && m.Cost < 0.1 {
+		dollars = fmt.Sprintf("$%.4f", m.Cost)
+	}
+	switch {
+	case m.Unpriced == 0:
+		return dollars
+	case m.Cost == 0:
+		return "cost unknown"
+	}
+	return "more than " + dollars
 }

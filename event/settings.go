@@ -1,6 +1,12 @@
 package event
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Settings is what somebody asks for in a conversation: the workflow's input, less the task. It holds names,
 // never keys. What it leaves empty, the worker's configuration fills in.
@@ -37,6 +43,26 @@ type Settings struct {
 
 // IsHeadless reports whether the agent must do without answers from the user.
 func (s Settings) IsHeadless() bool { return s.Headless == nil || *s.Headless }
+
+// Validate names the first value that can never be right.
+func (s Settings) Validate() error {
+	switch {
+	case s.Workspace != "" && s.Repo != "":
+		return errors.New("both a workspace and a repo are given; choose workspace to work in place, or repo to work on a clone")
+	case !slices.Contains([]string{"", SandboxDocker, SandboxLocal}, s.Sandbox):
+		return fmt.Errorf("sandbox is %q; choose docker or local", s.Sandbox)
+	case !slices.Contains([]Policy{"", ConfirmAlways, ConfirmRisky, ConfirmNever}, s.Confirm):
+		return fmt.Errorf("confirm is %q; choose always, risky or never", s.Confirm)
+	case s.MaxIterations < 0:
+		return fmt.Errorf("max_iterations is %d; give a positive number", s.MaxIterations)
+	case !(s.MaxBudget >= 0):
+		return fmt.Errorf("max_budget is %v; give a positive number of dollars", s.MaxBudget)
+	}
+	if timeout, err := time.ParseDuration(s.ConfirmTimeout); s.ConfirmTimeout != "" && (err != nil || timeout < 0) {
+		return fmt.Errorf("confirm_timeout is %q; give a duration such as 30m or 12h", s.ConfirmTimeout)
+	}
+	return nil
+}
 
 // The kinds of sandbox.
 const (

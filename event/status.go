@@ -55,6 +55,15 @@ type Status struct {
 	Updated time.Time `json:"updated,omitzero"`
 }
 
+// Tallied returns the status with Iteration and Cost worked out from Total.
+func (s Status) Tallied() Status {
+	s.Iteration, s.Cost = s.Total.Steps, nil
+	if s.Total.Unpriced == 0 {
+		s.Cost = new(s.Total.Cost)
+	}
+	return s
+}
+
 // Pending is the action that waits for confirmation.
 type Pending struct {
 	Action  ActionRef `json:"action"`
