@@ -1,0 +1,139 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/steadyhands/steadyhands/config"
+)
+
+// Limits on what the library reads.
+const (
+	maxFileBytes = 256 << 10
+	maxEntries   = 5000 // in one folder of skills or agents and all below it
+	maxDepth     = 4
+)
+
+// folder is a place that the library reads from. Names in it have forward slashes.
+type folder struct {
+	dir string
+	// trusted is set for the user's home, whose links may lead anywhere. Those of a workspace must stay inside it.
+	trusted bool
+}
+
+func (f folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
+
+// open does not block, so that a named pipe cannot hang the worker.
+func (f folder) open(name string) (*os.File, error) {
+	const flags = os.O_RDONLY | syscall.O_NONBLOCK
+	if f.trusted {
+		return os.OpenFile(f.path(name), flags, 0)
+	}
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.OpenFile(name, flags, 0)
+}
+
+// read returns a file's text. Its errors name the file.
+func (f folder) read(name string) (string, error) {
+	text, err := f.decode(name)
+	return text, f.blame(name, err)
+}
+
+func (f folder) decode(name string) (string, error) {
+	file, err := f.open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxFileBytes {
+		return "", fmt.Errorf("it is larger than %d KB: shorten it", maxFileBytes>>10)
+	}
+	return config.DecodeText(data)
+}
+
+func (f folder) blame(name string, err error) error {
+	var onPath *fs.PathError
+	if errors.As(err, &onPath) {
+		err = onPath.Err
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", f.path(name), err)
+}
+
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+// markdownFiles lists the Markdown files under dir, if that exists. Of a folder with a SKILL.md it lists only that.
+func (f folder) markdownFiles(dir string) ([]string, error) {
+	search := markdownSearch{folder: f, left: maxEntries}
+	search.visit(dir, 0)
+	return search.found, errors.Join(search.errs...)
+}
+
+type markdownSearch struct {
+	folder
+	left  int
+	found []string
+	errs  []error
+}
+
+func (s *markdownSearch) visit(dir string, depth int) {
+	entries, err := s.list(dir)
+	if err != nil {
+		if !absent(err) {
+			s.errs = append(s.errs, s.blame(dir, err))
+		}
+		return
+	}
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return isSkillFile(e.Name()) }); i >= 0 && depth > 0 {
+		entries = entries[i : i+1]
+	}
+	for _, entry := range entries {
+		switch name := strings.ToLower(entry.Name()); {
+		case strings.HasPrefix(name, "."), name == "readme.md", s.left < 0:
+		case path.Ext(name) == ".md" && !entry.IsDir():
+			s.found = append(s.found, path.Join(dir, entry.Name()))
+		case !entry.Type().IsRegular() && depth < maxDepth:
+			s.visit(path.Join(dir, entry.Name()), depth+1)
+		}
+	}
+}
+
+func (s *markdownSearch) list(dir string) ([]fs.DirEntry, error) {
+	file, err := s.open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	entries, err := file.ReadDir(s.left + 1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if s.left -= len(entries); s.left < 0 {
+		return nil, fmt.Errorf("there are more than %d files among the skills or agents: move some away", maxEntries)
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, nil
+}
+
+func isSkillFile(name string) bool { return strings.EqualFold(path.Base(name), "SKILL.md") }
