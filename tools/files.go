@@ -1,0 +1,76 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	udiff "github.com/aymanbagabas/go-udiff"
+
+	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/sandbox/runner/files"
+)
+
+const (
+	maxDiffBytes = 64 << 10
+	// A shorter line of a secret, such as a lone brace, tells nothing and occurs everywhere.
+	minSecretLineBytes = 6
+)
+
+// runFiles carries out a request in the sandbox.
+func runFiles(ctx context.Context, call Call, request files.Request) (Output, error) {
+	response, err := call.Sandbox.Files(ctx, call.Key, call.Conversation, secretsByLine(call.Secrets), request)
+	if err != nil {
+		return Output{}, fmt.Errorf("running %s: %w", call.Action.Tool, err)
+	}
+	if response.Failed {
+		return failedWith("%s", response.Text), nil
+	}
+	out := succeeded(response.Text)
+	if image := response.Image; image != nil {
+		out.Images = []event.Image{event.Image(*image)}
+	}
+	var diff strings.Builder
+	for _, change := range response.Changes {
+		diff.WriteString(unifiedDiff(change))
+	}
+	out.Result.Diff = files.Clip(diff.String(), maxDiffBytes)
+	return out, nil
+}
+
+// secretsByLine adds each line of a secret as one of its own, since views and searches show lines one by one.
+func secretsByLine(secrets map[string]string) map[string]string {
+	all := maps.Clone(secrets)
+	for name, value := range secrets {
+		for i, line := range strings.Split(value, "\n") {
+			if line != value && len(strings.TrimSpace(line)) >= minSecretLineBytes {
+				all[fmt.Sprintf("%s:%d", name, i)] = line
+			}
+		}
+	}
+	return all
+}
+
+func unifiedDiff(change files.Change) string {
+	from, to := change.Path, change.Path
+	if change.Created {
+		from = "/dev/null"
+	}
+	if change.Deleted {
+		to = "/dev/null"
+	}
+	header := fmt.Sprintf("--- %s\n+++ %s\n", from, to)
+	diff, err := udiff.ToUnifiedDiff(from, to, change.Before, udiff.Lines(change.Before, change.After), udiff.DefaultContextLines)
+	if err != nil || change.Omitted {
+		return header + "[too large to show]\n"
+	}
+	if len(diff.Hunks) == 0 {
+		return header
+	}
+	for _, hunk := range diff.Hunks {
+		hunk.FromLine += change.Line - 1
+		hunk.ToLine += change.Line - 1
+	}
+	return diff.String()
+}
