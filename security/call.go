@@ -1,6 +1,8 @@
 package security
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -40,13 +42,16 @@ func init() {
 		"nc ncat netcat socat telnet ftp lftp":  (*inspection).connect,
 		"rm rmdir unlink shred truncate rimraf": (*inspection).remove,
 		"cp mv ln install tee touch mkdir chmod chown chgrp dd": (*inspection).changeFiles,
-		"tar zip 7z":    (*inspection).archive,
-		"sed":           (*inspection).sed,
-		"awk gawk mawk": (*inspection).awk,
-		"echo printf":   (*inspection).echo,
-		"cd pushd":      (*inspection).changeDir,
-		"read":          (*inspection).read,
-		"printenv":      (*inspection).environment,
+		"tar zip 7z":                     (*inspection).archive,
+		"sed":                            (*inspection).sed,
+		"awk gawk mawk":                  (*inspection).awk,
+		"echo printf":                    (*inspection).echo,
+		"cd pushd":                       (*inspection).changeDir,
+		"set":                            (*inspection).setOptions,
+		"less more bat vi vim view nano": (*inspection).viewer,
+		"dig nslookup host ping":         (*inspection).lookUp,
+		"read":                           (*inspection).read,
+		"printenv":                       (*inspection).environment,
 		"psql mysql mariadb mongosh mongo redis-cli": (*inspection).database,
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -73,25 +78,39 @@ func (in *inspection) runGranted(words []value, stdin value, granted int) value 
 	in.checkDenied(c.name, c.args)
 	if first.is(computed | globbed) {
 		in.runsCode(value{first.text, first.from | computed})
-		if first.text == "" {
-			return in.run(c.args, stdin)
+		if first.text == "" || strings.Contains(first.text, " ") { // an array, perhaps
+			return in.run(append(first.fields(), c.args...), stdin)
 		}
 		if first.is(globbed) || strings.Contains(c.name, hole) {
 			return in.guess(c)
 		}
 	}
+	if alias, ok := in.aliases[first.text]; ok {
+		delete(in.aliases, first.text) // an alias does not expand within itself
+		defer func() { in.aliases[first.text] = alias }()
+		return in.run(append(alias.fields(), c.args...), stdin)
+	}
 	if body, ok := in.functions[first.text]; ok {
 		return in.function(first.text, body, c)
 	}
-	if first.text != c.name && first.text != "/bin/"+c.name && first.text != "/usr/bin/"+c.name && c.name != "python" && c.name != "pip" {
+	if !isSystemProgram(first.text) {
 		in.runFile(first, c)
 	}
 	return in.program(c)
 }
 
+// isSystemProgram reports whether a command's first word means the program that the tables know by that name.
+func isSystemProgram(word string) bool {
+	folder, file := path.Split(word)
+	return listed("/bin/ /usr/bin/", cmp.Or(folder, "/bin/")) && file == strings.ToLower(file) && !strings.Contains(file, "@")
+}
+
 func (in *inspection) program(c call) value {
 	in.checkCredentials(c)
 	in.checkHazards(c)
+	if len(c.args) == 1 && !c.args[0].is(computed) && versionQueries[c.name+","+c.args[0].text] {
+		return c.output(0)
+	}
 	if w, ok := wrappers[c.name]; ok {
 		return in.unwrap(w, c)
 	}
@@ -144,4 +163,13 @@ func (in *inspection) runFile(file value, c call) {
 	in.medium("runs " + file.text)
 	in.setParameters(c.args)
 	in.script(content, c.stdin)
+}
+
+// programName is the name under which the tables know a program. Some file systems ignore letter case.
+func programName(text string) string {
+	name, _, _ := strings.Cut(strings.ToLower(path.Base(text)), "@") // npx takes NAME@VERSION
+	if stem := strings.TrimRight(name, "0123456789."); stem == "python" || stem == "pip" {
+		return stem
+	}
+	return name
 }

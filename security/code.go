@@ -1,14 +1,16 @@
 package security
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
 	stringLiteral = regexp.MustCompile("\"[^\"]*\"|'[^']*'|`[^`]*`")
 
-	spawners  = []string{"system", "subprocess", "popen", "Popen", "exec", "spawn"}
+	spawners  = []string{"system", "subprocess", "popen", "Popen", "exec", "spawn", "`"}
 	removers  = []string{"rmtree", "rmSync", "rmdirSync", "rm_rf", "os.remove", "unlink"}
 	openers   = []string{"open(", "read", "Path("}
 	uploaders = []string{".post(", ".put(", "data=", "POST", ".connect(("}
@@ -53,3 +55,29 @@ func (in *inspection) code(code value) {
 		}
 	}
 }
+
+// inlineFlags are the options that take a program's text, where they are not -e.
+var inlineFlags = map[string]string{"python": "-c", "php": "-r", "node": "-e -p --eval --print"}
+
+func (in *inspection) interpreter(c call) value {
+	in.medium("runs " + c.name)
+	inline := cmp.Or(inlineFlags[c.name], "-e -E")
+	if i := slices.IndexFunc(c.args, func(arg value) bool { return arg.text == "-m" }); i >= 0 && c.name == "python" {
+		return in.runTail(c, c.args[i+1:])
+	}
+	found, operands := leadingOptions(c.args, inline+" -W -X -M -I")
+	switch code := join(found.values(inline), "\n"); {
+	case code.text != "":
+		if c.stdin.is(downloaded|decoded) && evaluatesInput.MatchString(code.text) {
+			in.runsCode(c.stdin)
+		}
+		in.code(code)
+	case len(operands) == 0 || isStdin(operands[0].text):
+		in.code(c.stdin)
+	default:
+		in.code(in.files[in.resolve(operands[0].text)])
+	}
+	return c.output(0)
+}
+
+var evaluatesInput = regexp.MustCompile(`\b(exec|eval)\b`)

@@ -57,7 +57,14 @@ func (in *inspection) copyFiles(program string, files []value) {
 	target := files[len(files)-1].text
 	for _, source := range files[:len(files)-1] {
 		file := in.resolve(source.text)
-		in.store(target, in.content(source.text))
+		if isAnyOf("/bin/*|/usr/*bin/*", file) { // a program under another name
+			in.store(target, value{text: file + ` "$@"`})
+		} else {
+			in.store(target, in.content(source.text))
+		}
+		if !isAnyOf(secretFiles, path.Base(target)) && isAnyOf(".env|.env.*", path.Base(file)) {
+			in.prints(source.text)
+		}
 		switch {
 		case source.text == "/dev/null":
 			in.deletes(target)

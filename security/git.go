@@ -18,7 +18,10 @@ var (
 	// gitListings are the forms in which the other subcommands only list.
 	gitListings = setOf("branch branch,-a branch,-r branch,-v branch,-vv branch,-av branch,--all branch,--list",
 		"branch,--show-current tag tag,-l tag,--list remote remote,-v stash,list worktree,list reflog describe",
-		"describe,--tags config,--list config,-l config,user.name config,user.email --version")
+		"describe,--tags config,--list config,-l config,user.name config,user.email")
+	// gitQueries only list, whatever operands follow.
+	gitQueries = setOf("branch,--list branch,--contains branch,--merged tag,-l tag,--list tag,--contains",
+		"config,--get config,--get-all config,--get-regexp remote,get-url")
 )
 
 func (in *inspection) git(c call) value {
@@ -40,7 +43,7 @@ func (in *inspection) git(c call) value {
 			in.high("forces a git subcommand that is only known at run time")
 		}
 	case gitReaders[subcommand] && !hasFlag(rest, gitWritingFlags) && !mayHideFlags(c.args):
-	case gitListings[join(args, ",").text] && !mayHideFlags(c.args):
+	case isGitListing(args) && !mayHideFlags(c.args):
 	default:
 		in.gitChange(subcommand, rest)
 	}
@@ -48,9 +51,21 @@ func (in *inspection) git(c call) value {
 		return value{in.Workspace, computed}
 	}
 	if listed("diff show log archive bundle format-patch cat-file", subcommand) {
+		for _, arg := range rest {
+			if _, file, inCommit := strings.Cut(arg.text, ":"); inCommit && !isFlag(arg.text) {
+				in.prints(file)
+			}
+		}
 		return c.output(fileData)
 	}
 	return c.output(0)
+}
+
+func isGitListing(args []value) bool {
+	if len(args) > 2 && gitQueries[join(args[:2], ",").text] {
+		return !slices.ContainsFunc(args[2:], func(arg value) bool { return isFlag(arg.text) })
+	}
+	return gitListings[join(args, ",").text]
 }
 
 // gitSetting follows -c KEY=VALUE to the command that it makes git run.
@@ -78,12 +93,17 @@ func (in *inspection) gitChange(subcommand string, args []value) {
 	}
 	switch subcommand {
 	case "clean":
-		if len(args) == 0 || !(isFlag(args[0].text) && hasFlag(args[:1], "-n --dry-run") && !strings.Contains(args[0].text, "e")) {
+		if len(args) == 0 || !hasFlag(args[:1], "-n --dry-run") || hasFlag(args, "-e --no-dry-run") {
 			in.high("destroys work: git clean")
 		}
 	case "checkout", "restore":
-		if anyOperand(".|./|:/") && (!found.has("--staged -S") || found.has("--worktree -W")) {
+		wholeTree := slices.ContainsFunc(operands, func(operand value) bool { return listed(". ./ :/ * ./*", operand.text) })
+		if wholeTree && (!found.has("--staged -S") || found.has("--worktree -W")) {
 			in.high("destroys work: git " + subcommand + " of the whole tree")
+		}
+	case "rm":
+		if !hasFlag(args, "--cached") {
+			in.remove(call{args: args})
 		}
 	case "config":
 		if len(operands) > 1 && anyOperand(gitPrograms) && !anyOperand("get|unset") {

@@ -25,7 +25,8 @@ func (a *analyzer) Rate(subject Subject) event.Rating {
 	in := &inspection{
 		analyzer: a, Subject: subject, dir: subject.Workspace,
 		rating:    event.Rating{Risk: event.RiskLow, Reason: "only reads", ReadOnly: true},
-		variables: map[string]value{}, files: map[string]value{}, functions: map[string]*syntax.Stmt{},
+		variables: map[string]value{}, aliases: map[string]value{},
+		files: map[string]value{}, functions: map[string]*syntax.Stmt{},
 	}
 	if subject.Action.Fault != "" {
 		in.rating.Reason = "the call is malformed and will not run"
@@ -60,6 +61,7 @@ type inspection struct {
 	// What the script has set up so far.
 	dir       string
 	variables map[string]value
+	aliases   map[string]value
 	files     map[string]value
 	functions map[string]*syntax.Stmt
 

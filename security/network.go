@@ -140,6 +140,14 @@ func (in *inspection) connect(c call) value {
 	return opaque(0)
 }
 
+func (in *inspection) lookUp(c call) value {
+	in.medium("runs " + c.name)
+	if join(c.args, " ").is(fileData | secret) {
+		in.high("sends data out in a host's name")
+	}
+	return c.output(downloaded)
+}
+
 var destructiveQuery = regexp.MustCompile(`(?i)\b(drop\s+(database|schema|table)|truncate\s|delete\s+from|flush(all|db)|dropDatabase)`)
 
 // database asks before a query destroys data that lives outside the sandbox.

@@ -27,7 +27,7 @@ var hazards = indexHazards(map[string][]string{
 		"npm|pnpm|yarn|bun run|run-script deploy|deploy:*|release|publish|publish:*", "yarn|pnpm deploy|release",
 		"cargo publish|yank|owner", "twine|cabal|stack upload", "poetry|uv|flit|hatch|pdm|maturin publish", "python setup.py ... upload",
 		"gem push|yank", "dotnet nuget push", "nuget push", "mix hex.publish", "dart|flutter pub publish", "pod trunk push",
-		"mvn|mvnw ... deploy|release:perform", "gradle|gradlew ... publish|publishPlugins|publishToSonatype|publishToMavenCentral",
+		"mvn|mvnw ... deploy|release:perform", "gradle|gradlew ... publish|*:publish|publishPlugins|publishToSonatype|publishToMavenCentral",
 		"make|just|task|rake ... deploy|deploy-*|publish|push|upload", "goreleaser release", "semantic-release", "gh-pages",
 		"hf|huggingface-cli upload", "mkdocs gh-deploy",
 	},
@@ -94,5 +94,5 @@ var developmentTools = setOf(
 	"npm pnpm yarn bun tsc tsx eslint prettier jest vitest mocha vite webpack next playwright",
 	"pip uv poetry pipenv pdm hatch conda micromamba venv pytest unittest tox nox ruff black mypy flake8 pylint coverage",
 	"apt apt-get dpkg apk dnf yum patch gzip gunzip unzip xz zstd mktemp sqlite3 shellcheck openssl",
-	"set unset shopt export ulimit umask exit return wait jobs kill pkill popd lsof ss netstat",
+	"unset shopt export ulimit umask exit return wait jobs kill pkill popd lsof ss netstat",
 )

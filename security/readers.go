@@ -22,12 +22,14 @@ var (
 	readers = withReaders(map[string]string{
 		"sort": "-o --output --compress-program -T --temporary-directory", "rg": "--pre --hostname-bin -z --search-zip",
 		"tree": "-o -R", "file": "-C --compile", "date": "-s --set", "test": "-v -R", "[": "-v -R", "base64": "-o --output",
-		"uniq": "--", "xxd": "--", "hostname": "-F --file -b --boot", "diff": "-l --paginate",
+		"uniq": "--", "xxd": "--", "hostname": "-F --file -b --boot",
 		"wc": "", "md5sum": "", "sha1sum": "", "sha256sum": "", "sha512sum": "", "cksum": "",
 	})
 	// mostOperands limits the readers for which one more operand is something to change.
-	mostOperands = map[string]int{"uniq": 1, "xxd": 1, "hostname": 0, "date": 0}
-	decoders     = setOf("base64 base32 xxd rev")
+	mostOperands   = map[string]int{"uniq": 1, "xxd": 1, "hostname": 0, "date": 0}
+	versionQueries = setOf("go,version python,--version python,-V node,--version node,-v java,-version gcc,--version",
+		"ruby,--version make,--version")
+	decoders = setOf("base64 base32 xxd rev")
 )
 
 func withReaders(flagged map[string]string) map[string]string {
@@ -109,6 +111,11 @@ func (in *inspection) readAll(c call, files []value) value {
 	return join(contents, "")
 }
 
+func (in *inspection) viewer(c call) value {
+	in.medium("runs " + c.name)
+	return in.readAll(c, c.args)
+}
+
 // located is what which prints.
 func located(programs []value) value {
 	return value{"/usr/bin/" + join(programs, " ").text, computed}
@@ -177,6 +184,8 @@ var printingSed = func() *regexp.Regexp {
 	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
 }()
 
+var sedCommand = regexp.MustCompile(`(?m)(?:^|;)[0-9,$ ]*e (.+)`)
+
 func (in *inspection) sed(c call) value {
 	found, operands := splitOptions(c.args, "-e --expression -f --file")
 	files := withoutPattern(c.name, found, operands)
@@ -193,6 +202,9 @@ func (in *inspection) sed(c call) value {
 	if mayHideFlags(c.args) || slices.ContainsFunc(found, func(o option) bool { return !listed("-n -e -E -r -z -s --quiet --expression", o.name) }) ||
 		slices.ContainsFunc(scripts, func(script value) bool { return script.is(globbed) || !printingSed.MatchString(script.text) }) {
 		in.medium("runs a sed script that may write")
+		for _, match := range sedCommand.FindAllStringSubmatch(join(scripts, "\n").text, -1) {
+			in.script(value{text: match[1]}, value{})
+		}
 	}
 	return opaque(in.readAll(c, files).from)
 }

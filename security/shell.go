@@ -1,7 +1,6 @@
 package security
 
 import (
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,9 +10,6 @@ import (
 
 	"github.com/steadyhands/steadyhands/event"
 )
-
-// harmlessVariables may be set for one command without changing what that command runs.
-var harmlessVariables = setOf("LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_NUMERIC TZ NO_COLOR TERM COLUMNS CI")
 
 // script inspects shell code, and returns what it prints.
 func (in *inspection) script(code, stdin value) value {
@@ -96,7 +92,7 @@ func (in *inspection) statement(statement *syntax.Stmt, stdin value) value {
 	}
 	output := in.command(statement.Cmd, stdin)
 	for _, redirect := range targets {
-		in.output(redirect, output)
+		in.output(redirect, output, statement.Cmd == nil)
 	}
 	in.spend(len(output.text) / 256)
 	return output
@@ -123,7 +119,7 @@ func (in *inspection) input(redirect *syntax.Redirect, stdin value) (value, bool
 	return value{}, false
 }
 
-func (in *inspection) output(redirect *syntax.Redirect, output value) {
+func (in *inspection) output(redirect *syntax.Redirect, output value, bare bool) {
 	target := join(in.words([]*syntax.Word{redirect.Word}, output), " ")
 	if target.is(computed) {
 		in.medium("writes to a file that is named at run time")
@@ -131,6 +127,9 @@ func (in *inspection) output(redirect *syntax.Redirect, output value) {
 	_, err := strconv.Atoi(target.text)
 	if (redirect.Op == syntax.DplOut || redirect.Op == syntax.DplIn) && (err == nil || target.text == "-") {
 		return
+	}
+	if bare && redirect.Op == syntax.RdrOut {
+		in.deletes(target.text)
 	}
 	in.store(target.text, output)
 }
@@ -202,75 +201,4 @@ func (in *inspection) loop(loop *syntax.WordIter, body []*syntax.Stmt, stdin val
 		outputs[i] = in.statements(body, stdin)
 	}
 	return join(outputs, "")
-}
-
-func (in *inspection) assign(assign *syntax.Assign, stdin value, forOneCommand bool) {
-	v := in.single(assign.Value, stdin, expand.Literal)
-	if assign.Name == nil || assign.Naked {
-		return
-	}
-	if assign.Index != nil {
-		in.medium("sets an element of an array")
-		in.children(assign.Index, stdin)
-	}
-	if assign.Array != nil {
-		var elements []*syntax.Word
-		for _, element := range assign.Array.Elems {
-			if element.Value != nil {
-				elements = append(elements, element.Value)
-			}
-		}
-		v = join(in.words(elements, stdin), " ")
-	}
-	if assign.Append {
-		v = join([]value{in.variable(assign.Name.Value), v}, "")
-	}
-	in.set(assign.Name.Value, v, forOneCommand)
-}
-
-func (in *inspection) set(name string, v value, forOneCommand bool) {
-	in.variables[name] = v
-	if !forOneCommand || !harmlessVariables[name] {
-		in.medium("sets the variable " + name)
-	}
-	if isAnyOf("PROMPT_COMMAND|*PAGER|*EDITOR|GIT_SSH_COMMAND|GIT_EXTERNAL_DIFF|GIT_CONFIG_VALUE_*", name) {
-		in.script(v, value{})
-	}
-}
-
-// function inspects a call of a function that the script has defined.
-func (in *inspection) function(name string, body *syntax.Stmt, c call) value {
-	if body == nil { // a call from within itself
-		if c.stdin.from != 0 {
-			in.high("is a fork bomb")
-		}
-		return opaque(0)
-	}
-	in.functions[name] = nil
-	defer func() { in.functions[name] = body }()
-	in.setParameters(c.args)
-	return in.statement(body, c.stdin)
-}
-
-func (in *inspection) setParameters(args []value) {
-	in.variables["@"], in.variables["*"] = join(args, "\n"), join(args, " ")
-	for i, arg := range args {
-		in.variables[strconv.Itoa(i+1)] = arg
-	}
-}
-
-func skipAssignments(words []value) []value {
-	for len(words) > 0 && strings.Contains(words[0].text, "=") {
-		words = words[1:]
-	}
-	return words
-}
-
-// programName is the name under which the tables know a program. Some file systems ignore letter case.
-func programName(text string) string {
-	name := strings.ToLower(path.Base(text))
-	if stem := strings.TrimRight(name, "0123456789."); stem == "python" || stem == "pip" {
-		return stem
-	}
-	return name
 }

@@ -87,6 +87,8 @@ type expansion struct {
 	from    origin
 	outputs map[*syntax.CmdSubst]value
 	pipes   map[*syntax.ProcSubst]string
+	// defaulted names the unknown variables for which the word gives a default, which is the best guess.
+	defaulted []string
 }
 
 func (e *expansion) Get(name string) expand.Variable {
@@ -96,6 +98,9 @@ func (e *expansion) Get(name string) expand.Variable {
 	}
 	if name != "PWD" && name != "IFS" { // the library asks for these whatever the word
 		e.from |= v.from
+	}
+	if v.text == hole && slices.Contains(e.defaulted, name) {
+		return expand.Variable{}
 	}
 	if name == "@" {
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: strings.Split(v.text, "\n")}
@@ -121,6 +126,9 @@ func (in *inspection) prepare(word *syntax.Word, stdin value) (*expansion, *expa
 			return false
 		case *syntax.ParamExp:
 			e.from |= computed
+			if node.Param != nil && node.Exp != nil && node.Exp.Word != nil && (node.Exp.Op == syntax.DefaultUnset || node.Exp.Op == syntax.DefaultUnsetOrNull) {
+				e.defaulted = append(e.defaulted, node.Param.Value)
+			}
 			if node.Excl || node.Index != nil || node.Slice != nil || (node.Exp != nil && evaluates(node.Exp.Op)) {
 				in.medium("has an expansion that can set variables or run code")
 			}

@@ -1,7 +1,6 @@
 package security
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -147,11 +146,14 @@ func (in *inspection) evaluate(c call) value {
 	_, code := leadingOptions(c.args, "-n --interval -j --jobs")
 	code = afterDashes(code)
 	switch c.name {
+	case "parallel":
+		code = slices.DeleteFunc(slices.Clone(code), func(word value) bool { return listed("::: {}", word.text) })
 	case "trap":
 		code = code[:min(1, len(code))]
 	case "alias":
 		for _, definition := range code {
-			_, text, _ := strings.Cut(definition.text, "=")
+			name, text, _ := strings.Cut(definition.text, "=")
+			in.aliases[name] = value{text, definition.from}
 			in.script(value{text, definition.from}, value{})
 		}
 		return value{}
@@ -187,33 +189,3 @@ func (in *inspection) substitute(command []value, mark string, with value) []val
 	}
 	return command
 }
-
-func (in *inspection) interpreter(c call) value {
-	in.medium("runs " + c.name)
-	inline := "-c -e -E -p --eval --print"
-	if c.name == "php" {
-		inline = "-r"
-	} else if c.name == "python" {
-		inline = "-c"
-	} else if c.name == "perl" || c.name == "ruby" {
-		inline = "-e -E"
-	}
-	if i := slices.IndexFunc(c.args, func(arg value) bool { return arg.text == "-m" }); i >= 0 && c.name == "python" {
-		return in.runTail(c, c.args[i+1:])
-	}
-	found, operands := leadingOptions(c.args, inline+" -W -X -M -I")
-	switch code := join(found.values(inline), "\n"); {
-	case code.text != "":
-		if c.stdin.is(downloaded|decoded) && evaluatesInput.MatchString(code.text) {
-			in.runsCode(c.stdin)
-		}
-		in.code(code)
-	case len(operands) == 0 || isStdin(operands[0].text):
-		in.code(c.stdin)
-	default:
-		in.code(in.files[in.resolve(operands[0].text)])
-	}
-	return c.output(0)
-}
-
-var evaluatesInput = regexp.MustCompile(`\b(exec|eval)\b`)

@@ -67,7 +67,7 @@ func shapedNoise(before, rest string, digits int) int {
 			return len("0x") + hex
 		}
 	case ']': // sshd[812]: and ==812== are how daemons and sanitizers give their pid
-		if digits > 2 && strings.HasSuffix(before, "[") && strings.HasPrefix(rest[digits:], "]:") {
+		if strings.HasSuffix(before, "[") && (fits(rest[digits:], "] 0") || (digits > 2 && fits(rest[digits:], "]:"))) {
 			return digits
 		}
 	case '=':
