@@ -106,6 +106,7 @@ func TestTools(t *testing.T) {
 		"ask": {
 			edit("docker", "view", "/root/.ssh/id_rsa"), edit("docker", "create", ".git/config"), edit("local", "insert", "../a"),
 			patch("*** Delete File: .git/HEAD"), patch("*** Update File: a\n*** Move to: /etc/a"), input("git push"),
+			subject("docker", event.ToolBash, args{"path": 3, "command": "git push", "security_risk": 0}),
 			input(`os.system("git push")`), labelledAs("ls", "high"), labelledAs("git push --force", "LOW"),
 			external(event.ToolSpec{Destructive: true}), subject("local", event.ToolGrep, args{"pattern": ".", "path": "~/.aws"}),
 		},
@@ -152,6 +153,18 @@ func TestWhatIsTooLargeToCheckAsks(t *testing.T) {
 		"echo 'sh x' > x; sh x",
 	} {
 		assert.Equal(t, "ask", label(analyzer(t, config.Security{}).Rate(bash("docker", command))), event.Line(command, 40))
+	}
+}
+
+func TestOddExpansionsHideNothing(t *testing.T) {
+	for _, odd := range []string{
+		"${x@Q}", "${x@P}", "${x@A}", "${x@K}", "${x@k}", "${x@a}", "${x@E}", "${x@u}", "${!x}", "${!x*}", "${!x[@]}", "${x:?}", "${x[-3]}",
+		"${x: -9:-9}", "${@:5:9}", "$((1/0))", "$((2**-1))", "$((1<<-1))", "$((x++))", "$((x[1]=2))", "{1..99999999999}", "@(a|b)", "${x//[/y}",
+		"${x^^[}", "${#@}", "~nobody", "$'\\UFFFFFFFF'", "'%'", "$[1]", "${ ls; }", "$()", "${x:=}", "\\",
+	} {
+		for _, command := range []string{"echo " + odd + " ; git push", "git push; y=" + odd + " ", "git push; cat <<E\n" + odd + "\nE"} {
+			assert.Equal(t, "ask", label(analyzer(t, config.Security{}).Rate(bash("docker", command))), command)
+		}
 	}
 }
 

@@ -24,18 +24,18 @@ type arguments struct {
 // tool inspects the action, and returns the model's own label for it.
 func (in *inspection) tool() event.Risk {
 	var args arguments
-	err := json.Unmarshal(in.Action.Args, &args)
+	_ = json.Unmarshal(in.Action.Args, &args) // an argument of the wrong type must not hide the others
 	switch name := in.Action.Tool; {
 	case in.Tool.External:
 		in.externalTool()
 	case harmlessTools[name]:
-	case name == event.ToolBash && err == nil:
+	case name == event.ToolBash:
 		in.bash(args)
-	case name == event.ToolEditor && err == nil:
+	case name == event.ToolEditor:
 		in.editor(args)
-	case name == event.ToolPatch && err == nil:
+	case name == event.ToolPatch:
 		in.patch(args.Patch)
-	case name == event.ToolGrep && err == nil:
+	case name == event.ToolGrep:
 		in.prints(args.Path)
 		in.prints(args.Include)
 		in.searches(args.Path)
