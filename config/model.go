@@ -35,7 +35,7 @@ type Model struct {
 	// TextTools is for a model without native tool calls.
 	TextTools bool `mapstructure:"text_tools"`
 	// Metadata says whether requests name their conversation, user and agent, for a gateway's accounting.
-	Metadata *bool `mapstructure:"metadata"`
+	Metadata bool `mapstructure:"metadata"`
 
 	// Timeout bounds one request, and StallTimeout a silence within it.
 	Timeout      time.Duration `mapstructure:"timeout"`

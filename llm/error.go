@@ -31,6 +31,8 @@ type Error struct {
 	// Spend is what the provider reported as billed all the same.
 	Spend event.Metrics
 
+	// status is the HTTP status, or the one that the error stands for.
+	status int
 	// quick is set where another try at once is likely to work.
 	quick bool
 	// refusal is the provider's own wording of a request that it found invalid.

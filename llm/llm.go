@@ -33,6 +33,8 @@ type Message struct {
 	Failed bool
 
 	encoded atomic.Pointer[encoding]
+	// counted is what a server made of the prompt that ended with this message.
+	counted atomic.Pointer[count]
 }
 
 // Request asks a model for one reply.

@@ -1,0 +1,234 @@
+package llm
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+const (
+	defaultTimeout      = 30 * time.Minute
+	defaultStallTimeout = 5 * time.Minute
+	connectTimeout      = 10 * time.Second
+	// drainTime is how long a connection may take to become reusable after a reply's last event.
+	drainTime = 2 * time.Second
+
+	maxEventBytes     = 16 << 20
+	maxStreamBytes    = 128 << 20
+	maxErrorBodyBytes = 64 << 10
+)
+
+// transports holds a pool of connections for each proxy setting. A transport follows no redirects.
+var transports = newCache[httpproxy.Config, *http.Transport](16)
+
+func transportFor(env map[string]string) *http.Transport {
+	proxy := httpproxy.Config{
+		HTTPProxy:  cmp.Or(env["HTTP_PROXY"], env["http_proxy"]),
+		HTTPSProxy: cmp.Or(env["HTTPS_PROXY"], env["https_proxy"]),
+		NoProxy:    cmp.Or(env["NO_PROXY"], env["no_proxy"]),
+	}
+	return shared(transports, proxy, func() *http.Transport {
+		choose := proxy.ProxyFunc()
+		return &http.Transport{
+			Proxy:               func(r *http.Request) (*url.URL, error) { return choose(r.URL) },
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			ForceAttemptHTTP2:   true,
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			MaxIdleConnsPerHost: 256,
+			IdleConnTimeout:     90 * time.Second,
+		}
+	})
+}
+
+// exchange is one HTTP request, and the HTTP client that both SDKs are given for it. It swaps in the body that is
+// already encoded, classes every failure, and hands back a well-formed event stream whatever the server sent.
+type exchange struct {
+	model    *model
+	key      string
+	body     *body
+	accepted func()
+
+	ctx          context.Context
+	cancel       context.CancelCauseFunc
+	detach       func() bool
+	stall, limit *time.Timer
+	response     *http.Response
+	received     int
+}
+
+// begin starts the clocks. The request's context outlives the caller's, so that a finished stream can be drained.
+func (x *exchange) begin(caller context.Context) context.Context {
+	x.ctx, x.cancel = context.WithCancelCause(context.WithoutCancel(caller))
+	x.detach = context.AfterFunc(caller, func() { x.cancel(failure(Down, "the call was cancelled")) })
+	timeout := cmp.Or(x.model.Timeout, defaultTimeout)
+	x.limit = time.AfterFunc(timeout, func() {
+		x.cancel(failure(Down, "the reply took more than %s (%s)", timeout, x.model.setting("timeout")))
+	})
+	x.stall = time.AfterFunc(x.stallTimeout(), func() {
+		x.cancel(cut("the server was silent for %s (%s)", x.stallTimeout(), x.model.setting("stall_timeout")))
+	})
+	if caller.Err() != nil {
+		x.cancel(caller.Err())
+	}
+	return x.ctx
+}
+
+func (x *exchange) stallTimeout() time.Duration {
+	return cmp.Or(x.model.StallTimeout, defaultStallTimeout)
+}
+
+// end classes the wire's error, and frees the connection without making the caller wait for it.
+func (x *exchange) end(err error) *Error {
+	x.detach()
+	x.stall.Stop()
+	if err == nil {
+		x.limit.Reset(drainTime)
+		go func() {
+			_, _ = io.CopyN(io.Discard, x.response.Body, maxErrorBodyBytes)
+			x.close()
+		}()
+		return nil
+	}
+	defer x.close()
+	if fault, ok := errors.AsType[*Error](cmp.Or(context.Cause(x.ctx), err)); ok {
+		return fault
+	}
+	return connectionFailure(err, x.model.BaseURL)
+}
+
+func (x *exchange) close() {
+	x.limit.Stop()
+	if x.response != nil {
+		_ = x.response.Body.Close()
+	}
+	x.cancel(nil)
+}
+
+// Do implements the HTTP client of both SDKs.
+func (x *exchange) Do(request *http.Request) (*http.Response, error) {
+	request.Body, _ = x.body.open()
+	request.GetBody, request.ContentLength = x.body.open, x.body.size()
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "steadyhands")
+	response, err := transportFor(x.model.env).RoundTrip(request) //nolint:bodyclose // end closes it
+	if err != nil {
+		return nil, err
+	}
+	x.response = response
+	if response.StatusCode >= http.StatusMultipleChoices {
+		page, _ := io.ReadAll(io.LimitReader(x, maxErrorBodyBytes))
+		return nil, httpFailure(response.StatusCode, response.Header, page)
+	}
+	events, err := newEventStream(bufio.NewReader(x), response.Header, x.accepted)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: response.Header, Body: io.NopCloser(events)}, nil
+}
+
+// Read reads the server's answer, and notes that it has not stalled.
+func (x *exchange) Read(p []byte) (int, error) {
+	n, err := x.response.Body.Read(p)
+	x.stall.Reset(x.stallTimeout())
+	if x.received += n; x.received > maxStreamBytes {
+		return 0, tooLarge()
+	}
+	return n, err
+}
+
+// eventStream passes on a server's data lines as events, and ends with an *Error at one that reports a failure.
+// A JSON document in place of a stream becomes one event.
+type eventStream struct {
+	lines    *bufio.Scanner
+	header   http.Header
+	accepted func()
+	pending  bytes.Buffer
+}
+
+func newEventStream(answer *bufio.Reader, header http.Header, accepted func()) (*eventStream, error) {
+	s := &eventStream{lines: bufio.NewScanner(answer), header: header, accepted: accepted}
+	s.lines.Buffer(nil, maxEventBytes)
+	first, err := firstCharacter(answer)
+	if err != nil || bytes.ContainsRune([]byte(":deir"), first) { // a comment, or data, event, id or retry
+		return s, nil
+	}
+	document, err := io.ReadAll(io.LimitReader(answer, maxEventBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(document) > maxEventBytes:
+		return nil, tooLarge()
+	case first != '{' && first != '[':
+		return nil, pageFailure(document)
+	}
+	oneLine := bytes.Map(func(r rune) rune {
+		if r == '\n' || r == '\r' {
+			return ' '
+		}
+		return r
+	}, document)
+	return s, s.emit(oneLine)
+}
+
+// firstCharacter skips a byte order mark and the blank space with which some servers keep a connection alive.
+func firstCharacter(answer *bufio.Reader) (rune, error) {
+	for {
+		r, _, err := answer.ReadRune()
+		if err != nil {
+			return 0, err
+		}
+		if r > ' ' && r != '\uFEFF' {
+			return r, answer.UnreadRune()
+		}
+	}
+}
+
+func (s *eventStream) Read(p []byte) (int, error) {
+	for s.pending.Len() == 0 {
+		if !s.lines.Scan() {
+			if errors.Is(s.lines.Err(), bufio.ErrTooLong) {
+				return 0, tooLarge()
+			}
+			return 0, cmp.Or(s.lines.Err(), io.EOF)
+		}
+		if err := s.take(s.lines.Bytes()); err != nil {
+			return 0, err
+		}
+	}
+	return s.pending.Read(p)
+}
+
+func (s *eventStream) take(line []byte) error {
+	field, data, _ := bytes.Cut(line, []byte(":"))
+	switch data = bytes.TrimSpace(data); {
+	case string(field) == "error":
+		return readProblem(data).failure(0, s.header)
+	case string(field) == "data" && len(data) > 0:
+		return s.emit(data)
+	}
+	return nil
+}
+
+func (s *eventStream) emit(data []byte) error {
+	if fault := embeddedFailure(data, s.header); fault != nil {
+		return fault
+	}
+	if s.accepted != nil {
+		s.accepted()
+		s.accepted = nil
+	}
+	s.pending.WriteString("event: message\ndata: ")
+	s.pending.Write(data)
+	s.pending.WriteString("\n\n")
+	return nil
+}
