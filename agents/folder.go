@@ -42,7 +42,12 @@ func (f folder) open(name string) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
-	return root.OpenFile(name, flags, 0)
+	file, err := root.OpenFile(name, flags, 0)
+	// os.Root's own refusal is the one error that does not come from the system.
+	if errno := syscall.Errno(0); err != nil && !errors.As(err, &errno) {
+		return nil, errors.New("it is a link that leads out of its folder, or an absolute one: make it a copy or a relative link")
+	}
+	return file, err
 }
 
 // read returns a file's text. Its errors name the file.
