@@ -97,7 +97,8 @@ func quotePath(p string) string {
 			quoted.WriteByte(b)
 		}
 	}
-	if quoted.Len() == len(p) {
+	// Unquoted, a folder's name that ends in a space makes git split the header in the wrong place.
+	if quoted.Len() == len(p) && !strings.Contains(p, " /") {
 		return p
 	}
 	return `"` + quoted.String() + `"`

@@ -1,0 +1,121 @@
+package checkpoint_test
+
+import (
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/steadyhands/steadyhands/checkpoint"
+)
+
+func newRepo(t *testing.T) folder {
+	repo := folder{t, t.TempDir()}
+	repo.git("init")
+	repo.commit("one")
+	return repo
+}
+
+func (f folder) commit(content string) string {
+	f.write("file", content)
+	f.git("add", ".")
+	f.git("commit", "-m", content)
+	return f.git("rev-parse", "HEAD")
+}
+
+func clone(t *testing.T, repo, commit string) (folder, string) {
+	dir := t.TempDir()
+	start, err := checkpoint.Clone(ctx, repo, commit, dir)
+	require.NoError(t, err)
+	return folder{t, dir}, start
+}
+
+func TestCloneAPath(t *testing.T) {
+	repo := newRepo(t)
+	second, head := repo.commit("two"), repo.commit("three")
+	repo.write("file", "uncommitted")
+
+	copied, start := clone(t, repo.dir, "")
+	assert.Equal(t, head, start)
+	assert.Equal(t, "three", copied.read("file"))
+	assert.Empty(t, copied.git("status", "--porcelain"))
+	require.NoError(t, filepath.Walk(copied.dir, func(path string, info fs.FileInfo, err error) error {
+		require.NoError(t, err)
+		assert.True(t, info.IsDir() || info.Sys().(*syscall.Stat_t).Nlink == 1, path)
+		return nil
+	}))
+
+	copied.commit("the agent's")
+	again, err := checkpoint.Clone(ctx, repo.dir, "", copied.dir)
+	require.NoError(t, err)
+	assert.Equal(t, head, again)
+	assert.Equal(t, "the agent's", copied.read("file"))
+
+	repo.git("reset", "--hard", "HEAD~2")
+	earlier, start := clone(t, repo.dir, second)
+	assert.Equal(t, second, start)
+	assert.Equal(t, "two", earlier.read("file"))
+}
+
+func TestCloneAnEmptyRepository(t *testing.T) {
+	repo := folder{t, t.TempDir()}
+	repo.git("init")
+	copied, start := clone(t, repo.dir, "")
+	assert.Empty(t, start)
+	assert.DirExists(t, copied.path(".git"))
+}
+
+func TestCloneRefusesAndLeavesNothing(t *testing.T) {
+	repo, parent := newRepo(t), folder{t, t.TempDir()}
+	for _, c := range []struct{ repo, commit, want string }{
+		{"--version", "", "must be a path"},
+		{"ext::true", "", "must be a path"},
+		{"other://x", "", "not a valid"},
+		{parent.path("missing"), "", "missing"},
+		{repo.dir, "--version", "not a commit"},
+		{repo.dir, strings.Repeat("1", 40), "has no commit"},
+	} {
+		_, err := checkpoint.Clone(ctx, c.repo, c.commit, parent.path("copy"))
+		assert.ErrorContains(t, err, c.want)
+		assert.Empty(t, parent.state())
+	}
+	parent.write("copy/mine", "mine")
+	_, err := checkpoint.Clone(ctx, repo.dir, "", parent.path("copy"))
+	assert.ErrorContains(t, err, "in use")
+	assert.Equal(t, "mine", parent.read("copy/mine"))
+}
+
+func TestCloneKeepsCredentialsToItself(t *testing.T) {
+	repo := newRepo(t)
+	repo.git("update-server-info")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "hunter2/right" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.FileServer(http.Dir(repo.path(".git"))).ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	login := func(user string) string { return strings.Replace(server.URL, "://", "://"+user, 1) }
+
+	copied, _ := clone(t, login("me:hunter2%2Fright@"), "")
+	assert.Equal(t, "one", copied.read("file"))
+	require.NoError(t, filepath.WalkDir(copied.dir, func(path string, _ fs.DirEntry, err error) error {
+		content, _ := os.ReadFile(path)
+		assert.NotContains(t, string(content), "hunter2", path)
+		return err
+	}))
+	for _, user := range []string{"", "me:hunter2-wrong@", "hunter2@", "me:hunter2%zz@"} {
+		_, err := checkpoint.Clone(ctx, login(user), "", t.TempDir())
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
