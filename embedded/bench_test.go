@@ -24,7 +24,7 @@ func BenchmarkStep(b *testing.B) {
 		b.Run(fmt.Sprint(width), func(b *testing.B) {
 			b.ReportAllocs()
 			before := cpuTime(b)
-			const longest = 200
+			const longest = 500
 			for left := b.N; left > 0; {
 				var runs []client.WorkflowRun
 				for i := range width {

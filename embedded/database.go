@@ -2,13 +2,10 @@ package embedded
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"net/url"
-	"reflect"
 	"time"
 
-	"github.com/jmoiron/sqlx"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/metrics"
@@ -61,14 +58,12 @@ func (s *Server) openDatabase(path string, fill func(*config.SQL) error) (*datab
 	return d, nil
 }
 
-// replacePool makes Temporal's SQLite plugin use db for this file. The plugin shares one pool among all users of a
-// file, but has no way to be given a driver, so the pool is reached through its unexported field.
+// replacePool makes Temporal's SQLite plugin use db for this file.
 func replacePool(plugin sqlplugin.AdminDB, db *sql.DB) error {
-	field := reflect.ValueOf(plugin).Elem().FieldByName("db")
-	if !field.IsValid() || field.Type() != reflect.TypeFor[*sqlx.DB]() {
-		return errors.New("this version of go.temporal.io/server is not supported; build with the one that Steadyhands requires")
+	pool, err := poolOf(plugin)
+	if err != nil {
+		return err
 	}
-	pool := (*sqlx.DB)(field.UnsafePointer())
 	stock := pool.DB
 	pool.DB = db
 	return stock.Close()

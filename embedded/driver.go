@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,18 @@ const (
 	historyTable     = "history_node"
 	historyInsert    = "REPLACE INTO " + historyTable + " "
 )
+
+// historyRange is how Temporal asks for events from a node on, with that node in the parameters 4 and 6.
+const historyRange = "branch_id = ? AND ((node_id = ? AND txn_id > ?) OR node_id > ?)"
+
+var bareLimit = regexp.MustCompile(`LIMIT \?\s*$`)
+
+// rephrase returns a query of the same meaning that SQLite runs faster. Without a plain lower bound it would scan a
+// history from its start for each step, and it would compile a statement again for each value of a bare LIMIT.
+func rephrase(query string) string {
+	query = strings.Replace(query, historyRange, historyRange+" AND node_id >= min(?4, ?6)", 1)
+	return bareLimit.ReplaceAllString(query, "$0+0")
+}
 
 // A connector opens SQLite connections, one at a time, that save Temporal two costs. Statements are compiled once.
 // And history rows, which Temporal commits just before the transaction that makes them count, are held back and
@@ -65,7 +78,7 @@ func (c *connection) compiled(query string) (statement, error) {
 	if cached, ok := c.statements.Get(query); ok {
 		return cached, nil
 	}
-	prepared, err := c.Prepare(query)
+	prepared, err := c.Prepare(rephrase(query))
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ type Server struct {
 	Token string
 
 	log       *serverLog
+	shortcut  shortcut
 	conn      *grpc.ClientConn
 	abandoned abandoned
 	closers   []func() error
@@ -112,14 +113,17 @@ func (s *Server) claim(dir string) (string, error) {
 	return dir, nil
 }
 
-// ClientOptions returns what a client of this service needs. The caller may add to it.
+// ClientOptions returns what a client in this process needs; its calls skip the network. The caller may add to it.
 func (s *Server) ClientOptions() client.Options {
 	return client.Options{
-		HostPort:          s.Address,
-		Namespace:         Namespace,
-		Credentials:       client.NewAPIKeyStaticCredentials(s.Token),
-		ConnectionOptions: client.ConnectionOptions{TLSDisabled: true, DialOptions: fixedWindows()},
-		Logger:            sdklog.NewStructuredLogger(s.log.to),
+		HostPort:    s.Address,
+		Namespace:   Namespace,
+		Credentials: client.NewAPIKeyStaticCredentials(s.Token),
+		ConnectionOptions: client.ConnectionOptions{
+			TLSDisabled: true, GrpcCompression: &client.GrpcCompressionNone{},
+			DialOptions: []grpc.DialOption{grpc.WithNoProxy(), s.shortcut.dialOption()},
+		},
+		Logger: sdklog.NewStructuredLogger(s.log.to),
 	}
 }
 

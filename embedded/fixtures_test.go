@@ -64,7 +64,7 @@ func startWorker(t testing.TB, c client.Client) worker.Worker {
 
 func begin(t testing.TB, c client.Client, id string, flow any, args ...any) client.WorkflowRun {
 	t.Helper()
-	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: queue, WorkflowTaskTimeout: 2 * time.Minute}, flow, args...)
+	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: queue}, flow, args...)
 	require.NoError(t, err)
 	return run
 }

@@ -20,6 +20,16 @@ type serverLog struct {
 // A fatalError is a panic in place of the server's exit, so that Start can return it.
 type fatalError struct{ error }
 
+func catchFatal(err *error) {
+	switch problem := recover().(type) {
+	case nil:
+	case fatalError:
+		*err = problem.error
+	default:
+		panic(problem)
+	}
+}
+
 func newServerLog(to *slog.Logger) *serverLog {
 	if to == nil {
 		to = slog.New(slog.DiscardHandler)
@@ -54,5 +64,7 @@ func (l *serverLog) DPanic(message string, tags ...tag.Tag) { l.Error(message, t
 func (l *serverLog) Panic(message string, tags ...tag.Tag)  { l.Fatal(message, tags...) }
 
 func (l *serverLog) Fatal(message string, tags ...tag.Tag) {
-	panic(fatalError{fmt.Errorf("%s: %v", message, attributes(tags))})
+	if !l.stopping.Load() {
+		panic(fatalError{fmt.Errorf("%s: %v", message, attributes(tags))})
+	}
 }

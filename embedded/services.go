@@ -28,15 +28,7 @@ var servicePorts = map[primitives.ServiceName]int{
 }
 
 func (s *Server) startServices(at endpoint, state, visibility *database) (err error) {
-	defer func() {
-		switch problem := recover().(type) {
-		case nil:
-		case fatalError:
-			err = problem.error
-		default:
-			panic(problem)
-		}
-	}()
+	defer catchFatal(&err)
 	cfg, err := serverConfig(at, state, visibility)
 	if err != nil {
 		return err
@@ -48,12 +40,19 @@ func (s *Server) startServices(at endpoint, state, visibility *database) (err er
 		hosts[name] = static.SingleLocalHost(at.address(port))
 		names = append(names, string(name))
 	}
+	internode, err := s.dialInternode(at, cfg.Global.TLS)
+	if err != nil {
+		return err
+	}
+	nameBuild()
 	guard := tokenGuard{bearer: "Bearer " + at.Token}
 	server, err := temporal.NewServer(
 		temporal.WithConfig(cfg),
 		temporal.ForServices(names),
 		temporal.WithStaticHosts(hosts),
 		temporal.WithDynamicConfigClient(tuning()),
+		temporal.WithTLSConfigFactory(internode.tls),
+		temporal.WithClientFactoryProvider(internode),
 		temporal.WithLogger(s.log),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithAuthorizer(guard),
@@ -63,7 +62,14 @@ func (s *Server) startServices(at endpoint, state, visibility *database) (err er
 		return err
 	}
 	s.onClose(server.Stop)
-	return server.Start()
+	if err := server.Start(); err != nil {
+		return err
+	}
+	s.onClose(s.shortcut.close)
+	if err := s.shortcut.open(server); err != nil {
+		s.log.to.Warn("calls within the process take the network, which is slower", "cause", err)
+	}
+	return nil
 }
 
 func serverConfig(at endpoint, state, visibility *database) (*config.Config, error) {

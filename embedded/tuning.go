@@ -1,10 +1,13 @@
 package embedded
 
 import (
+	"sync"
 	"time"
 
+	"go.temporal.io/sdk/worker"
 	dc "go.temporal.io/server/common/dynamicconfig"
-	"google.golang.org/grpc"
+
+	"github.com/steadyhands/steadyhands/internal/version"
 )
 
 // unlimited is a rate that one machine does not reach.
@@ -51,13 +54,14 @@ func tuning() dc.StaticClient {
 		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
 		dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
 		dc.HistoryHealthSignalMetricsEnabled.Key():         false,
-		dc.EnableTransitionHistory.Key():                   false,
+		dc.ExternalPayloadsEnabled.Key():                   false,
 		dc.EnableServerVersionCheck.Key():                  false,
 	}
 }
 
-// fixedWindows spares a connection the pings with which gRPC measures a link's bandwidth after each message.
-func fixedWindows() []grpc.DialOption {
-	const window = 4 << 20
-	return []grpc.DialOption{grpc.WithInitialWindowSize(window), grpc.WithInitialConnWindowSize(window)}
-}
+// nameBuild spares the first worker of this process, which is the server's own, from hashing the whole executable.
+var nameBuild = sync.OnceFunc(func() {
+	if build, err := version.Current(); err == nil {
+		worker.SetBinaryChecksum(build.ID)
+	}
+})
