@@ -33,6 +33,7 @@ var (
 	outageWords    = regexp.MustCompile(`(?i)bad gateway|time.?out|timed out|unavailable|server error|overloaded|\b5[02]\d\b`)
 	responsesWords = regexp.MustCompile(`(?i)v1/responses|responses (api|endpoint)|not a chat model|chatCompletion operation does not work`)
 	noToolsWords   = regexp.MustCompile(`(?i)not support (tool|function)|support tool use|tool.call.parser|--jinja`)
+	refusalWords   = regexp.MustCompile(`(?i)unsupported param|--jinja`) // llama.cpp says these with a 500
 	markup         = regexp.MustCompile(`(?is)<(script|style)\b.*?</(script|style)>|<[^>]*>`)
 
 	// statusOfKind stands in for the status of an error that comes inside a 200.
@@ -108,10 +109,11 @@ func (p problem) failure(status int, header http.Header) *Error {
 		fault.Class, fault.Window = Overflow, cmp.Or(p.Window, windowIn(words))
 	case throttleWords.MatchString(kinds):
 		fault.Class, fault.RetryAfter = Throttled, p.retryAfter(header)
+	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity,
+		status == http.StatusInternalServerError && refusalWords.MatchString(words):
+		fault.Class, fault.refusal = Fatal, string(p.Param)+" "+words
 	case status == 0, status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		fault.RetryAfter = p.retryAfter(header)
-	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
-		fault.Class, fault.refusal = Fatal, string(p.Param)+" "+words
 	default:
 		fault.Class = Fatal
 	}

@@ -40,7 +40,8 @@ func shared[K comparable, V any](cache *lru.Cache[K, V], key K, create func() V)
 
 func endpointOf(r route) *endpoint {
 	return shared(endpoints, r.API+" "+r.BaseURL+" "+r.Model.Model, func() *endpoint {
-		return &endpoint{gates: newCache[[sha256.Size]byte, *gate](256), commands: newCache[[sha256.Size]byte, *keyCommand](256)}
+		return &endpoint{refused: map[string]bool{},
+			gates: newCache[[sha256.Size]byte, *gate](256), commands: newCache[[sha256.Size]byte, *keyCommand](256)}
 	})
 }
 
@@ -57,17 +58,21 @@ func (e *endpoint) keyCommand(command string, env map[string]string) *keyCommand
 func (e *endpoint) parameters() *parameters {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	p := &parameters{refused: map[string]bool{}}
-	maps.Copy(p.refused, e.refused)
-	return p
+	return &parameters{refused: maps.Clone(e.refused)}
 }
 
-// learn is called only after a success, so that a refusal that was misread leaves no trace.
-func (e *endpoint) learn(p *parameters) {
+// learn keeps what a call found refused, and returns what is new. It is called only after a success, so that a
+// refusal that was misread leaves no trace.
+func (e *endpoint) learn(p *parameters) (news []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	maps.Copy(p.refused, e.refused)
-	e.refused = p.refused
+	for name := range p.refused {
+		if !e.refused[name] {
+			e.refused[name] = true
+			news = append(news, name)
+		}
+	}
+	return news
 }
 
 // parameters tracks the optional parameters of one call.

@@ -33,6 +33,8 @@ type Message struct {
 	Failed bool
 
 	encoded atomic.Pointer[encoding]
+	// disowned is set once the provider has refused the opaque data that it made.
+	disowned atomic.Bool
 	// counted is what a server made of the prompt that ended with this message.
 	counted atomic.Pointer[count]
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -139,7 +140,7 @@ func (m *model) key(ctx context.Context) (string, error) {
 	return m.endpoint.keyCommand(m.APIKeyCommand, m.env).get(ctx, m.APIKeyCommand, m.env)
 }
 
-// attempts tries again at once after a cut stream, and without a parameter that the server refuses.
+// attempts tries again at once after a cut stream, and without what the server refuses.
 func (m *model) attempts(ctx context.Context, request Request, key string, pass *pass) (Response, *Error) {
 	var spend event.Metrics
 	params := m.endpoint.parameters()
@@ -148,16 +149,20 @@ func (m *model) attempts(ctx context.Context, request Request, key string, pass 
 		fault := m.attempt(ctx, request, params, &exchange{model: m, key: key, accepted: pass.accepted}, r)
 		spend = spend.Plus(m.prices.spend(r.usage))
 		if fault == nil {
-			m.endpoint.learn(params)
+			for _, name := range m.endpoint.learn(params) {
+				slog.WarnContext(ctx, "the server refuses a parameter, so it is left out", "model", m.info.Name, "parameter", name)
+			}
 			return r.response(m, request.Stop, spend), nil
 		}
 		if r.text.Len() > 0 && request.OnRestart != nil {
 			request.OnRestart()
 		}
 		switch {
-		case ctx.Err() == nil && fault.quick && retries < quickRetries:
+		case ctx.Err() != nil:
+			return Response{Spend: spend}, fault
+		case fault.quick && retries < quickRetries:
 			retries++
-		case ctx.Err() != nil || !params.dropNamedIn(fault.refusal):
+		case !m.disownIfStale(fault.refusal, request.Messages) && !params.dropNamedIn(fault.refusal):
 			return Response{Spend: spend}, fault
 		}
 	}

@@ -2,15 +2,33 @@ package llm
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 )
 
 // ownOpaque decodes a message's opaque data if this model made it. Damaged data is as good as none.
 func ownOpaque[T any](m *model, message *Message) (data T) {
-	if message.Opaque != nil && message.Opaque.Origin == m.origin {
+	if message.Opaque != nil && message.Opaque.Origin == m.origin && !message.disowned.Load() {
 		_ = json.Unmarshal(message.Opaque.Data, &data)
 	}
 	return data
+}
+
+var staleWords = regexp.MustCompile(`(?i)(invalid|corrupted)\W+(thought.)?signature|encrypted.content.*(verified|decrypted)`)
+
+// disownIfStale stops sending the messages' opaque data if a refusal says that it no longer holds, as after a change
+// of account or of the history before it. It reports whether the next request will differ.
+func (m *model) disownIfStale(refusal string, messages []*Message) (changed bool) {
+	if !staleWords.MatchString(refusal) {
+		return false
+	}
+	for _, message := range messages {
+		if message.Opaque != nil && message.Opaque.Origin == m.origin && !message.disowned.Swap(true) {
+			message.encoded.Store(nil)
+			changed = true
+		}
+	}
+	return changed
 }
 
 // opaqueJSON is nil for a value with nothing in it.

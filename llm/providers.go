@@ -24,6 +24,8 @@ type provider struct {
 	keyPrefix string
 	// selfHosted servers need no key.
 	selfHosted bool
+	// An aggregator serves others' models, under names that begin with their makers'.
+	aggregator bool
 }
 
 var (
@@ -33,7 +35,7 @@ var (
 		urlVariables: []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, keyVariables: []string{"OPENAI_API_KEY"}}
 	geminiProvider = &provider{name: "gemini", url: "https://generativelanguage.googleapis.com/v1beta/openai", keyPrefix: "AIza",
 		keyVariables: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}}
-	openRouterProvider = &provider{name: "openrouter", url: "https://openrouter.ai/api/v1", keyPrefix: "sk-or-",
+	openRouterProvider = &provider{name: "openrouter", url: "https://openrouter.ai/api/v1", keyPrefix: "sk-or-", aggregator: true,
 		urlVariables: []string{"OPENROUTER_BASE_URL"}, keyVariables: []string{"OPENROUTER_API_KEY"}}
 	azureProvider = &provider{name: "azure",
 		urlVariables: []string{"AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"}, keyVariables: []string{"AZURE_OPENAI_API_KEY", "AZURE_API_KEY"}}
@@ -48,7 +50,7 @@ var providers = []*provider{
 	anthropicProvider, openAIProvider, geminiProvider, openRouterProvider,
 	{name: "deepseek", url: "https://api.deepseek.com/v1", keyVariables: []string{"DEEPSEEK_API_KEY"}},
 	{name: "xai", url: "https://api.x.ai/v1", keyPrefix: "xai-", keyVariables: []string{"XAI_API_KEY"}},
-	{name: "groq", url: "https://api.groq.com/openai/v1", keyPrefix: "gsk_", keyVariables: []string{"GROQ_API_KEY"}},
+	{name: "groq", url: "https://api.groq.com/openai/v1", keyPrefix: "gsk_", aggregator: true, keyVariables: []string{"GROQ_API_KEY"}},
 	azureProvider, ollamaProvider,
 	{name: "vllm", url: "http://127.0.0.1:8000/v1", selfHosted: true,
 		urlVariables: []string{"VLLM_BASE_URL"}, keyVariables: []string{"VLLM_API_KEY"}},

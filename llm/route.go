@@ -21,25 +21,42 @@ type route struct {
 
 func findRoute(cfg *config.Config, name string) (route, error) {
 	name = cmp.Or(strings.TrimSpace(name), cfg.LLM.Model)
-	for profile, settings := range cfg.Models {
-		if strings.EqualFold(profile, name) {
-			return routeProfile(cfg, profile, settings)
+	own := cfg.LLM
+	if profile, settings := findProfile(cfg, own.Model); profile != "" {
+		// The default key belongs with the model behind the profile's name, unless that has a URL or key itself.
+		if own.Model = ""; onlyTunes(settings) {
+			own.Model = settings.Model
 		}
 	}
-	return routeName(cfg.Env, cfg.LLM, name)
+	if profile, settings := findProfile(cfg, name); profile != "" {
+		return routeProfile(cfg.Env, own, profile, settings)
+	}
+	return routeName(cfg.Env, own, name)
 }
 
-func routeProfile(cfg *config.Config, profile string, settings config.Model) (route, error) {
-	name := cmp.Or(settings.Model, profile)
-	settings.Model = name
-	if settings.BaseURL == "" && keyOf(settings) == (keySource{}) {
-		// A profile that only tunes a model is reached as that model's name would be.
-		plain, err := routeName(cfg.Env, cfg.LLM, name)
+func findProfile(cfg *config.Config, name string) (string, config.Model) {
+	for profile, settings := range cfg.Models {
+		if strings.EqualFold(profile, name) {
+			settings.Model = cmp.Or(settings.Model, profile)
+			return profile, settings
+		}
+	}
+	return "", config.Model{}
+}
+
+// onlyTunes reports whether a profile has no URL or key, so that it is reached as its model's name would be.
+func onlyTunes(settings config.Model) bool {
+	return settings.BaseURL == "" && keyOf(settings) == keySource{}
+}
+
+func routeProfile(env map[string]string, own config.Model, profile string, settings config.Model) (route, error) {
+	if onlyTunes(settings) {
+		plain, err := routeName(env, own, settings.Model)
 		settings.Model, settings.BaseURL = plain.Model.Model, plain.BaseURL
 		settings.API, settings.APIVersion = cmp.Or(settings.API, plain.API), cmp.Or(settings.APIVersion, plain.APIVersion)
 		return route{Model: keyOf(plain.Model).into(settings), provider: plain.provider, profile: profile}, err
 	}
-	r, err := routeName(cfg.Env, settings, name)
+	r, err := routeName(env, settings, settings.Model)
 	r.profile = profile
 	return r, err
 }
@@ -64,8 +81,7 @@ func routeName(env map[string]string, settings config.Model, name string) (route
 		return atProvider(env, settings, named, bare), nil
 	}
 	host := providerAt(settings.BaseURL)
-	if host != nil && named != host && !host.servesOnlyItsOwn() {
-		// An aggregator's own names begin with their makers'.
+	if host != nil && named != host && host.aggregator {
 		named, bare = nil, name
 	}
 	if named != nil && named != home && settings.Model != "" && firstSet(env, named.keyVariables) != "" {
@@ -74,8 +90,6 @@ func routeName(env map[string]string, settings config.Model, name string) (route
 	settings.Model = bare
 	return route{Model: withUsualKey(env, settings, home), provider: cmp.Or(host, named, home)}, nil
 }
-
-func (p *provider) servesOnlyItsOwn() bool { return p != openRouterProvider && p.name != "groq" }
 
 // homeProvider returns the provider that the settings' URL and key belong to.
 func homeProvider(env map[string]string, settings config.Model, name string) *provider {
