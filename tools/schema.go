@@ -3,6 +3,7 @@ package tools
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -94,11 +95,11 @@ func parseSchema(text json.RawMessage) *parsedSchema {
 	}
 	parsed := &parsedSchema{root: &jsonschema.Schema{}}
 	if parsed.err = json.Unmarshal(text, parsed.root); parsed.err == nil {
+		parsed.err = parsed.vet(parsed.root)
+	}
+	if parsed.err == nil {
 		parsed.root.Schema = nearestDraft(parsed.root.Schema)
 		parsed.validator, parsed.err = parsed.root.Resolve(nil)
-	}
-	if parsed.err == nil && parsed.loops(parsed.root) {
-		parsed.validator, parsed.err = nil, errors.New("a $ref leads back to itself")
 	}
 	parsedSchemas.Add(string(text), parsed)
 	return parsed
@@ -155,16 +156,28 @@ func (p *parsedSchema) shape(schemas ...*jsonschema.Schema) shape {
 	return all
 }
 
-// loops reports whether a part of the schema applies itself to its own value, so that validation would never end.
-func (p *parsedSchema) loops(schema *jsonschema.Schema) bool {
+// vet finds the faults that compiling lets through: a misspelt type, and a part that applies itself to its own
+// value, so that validation would never end.
+func (p *parsedSchema) vet(schema *jsonschema.Schema) error {
 	if schema == nil {
-		return false
+		return nil
 	}
-	parts := slices.Concat(schema.AnyOf, schema.OneOf, schema.AllOf, []*jsonschema.Schema{schema.Items})
+	if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, schema.Type) {
+		return fmt.Errorf("%q is not a type", schema.Type)
+	}
+	if slices.Contains(p.shape(p.alternatives(schema)...), schema) {
+		return errors.New("a $ref leads back to itself")
+	}
+	parts := slices.Concat(schema.AnyOf, schema.OneOf, schema.AllOf, []*jsonschema.Schema{schema.Items, schema.AdditionalProperties})
 	for _, group := range []map[string]*jsonschema.Schema{schema.Properties, schema.Defs, schema.Definitions} {
 		parts = slices.AppendSeq(parts, maps.Values(group))
 	}
-	return slices.Contains(p.shape(p.alternatives(schema)...), schema) || slices.ContainsFunc(parts, p.loops)
+	for _, part := range parts {
+		if err := p.vet(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // validate checks a JSON text against the schema, if that could be compiled.
