@@ -1,0 +1,5 @@
+//go:build !nojournal
+
+package sandbox
+
+func journalKey(key string) string { return key }

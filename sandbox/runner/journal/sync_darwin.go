@@ -1,0 +1,5 @@
+package journal
+
+import "os"
+
+func syncData(file *os.File) error { return file.Sync() }
