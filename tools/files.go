@@ -30,6 +30,9 @@ func runFiles(ctx context.Context, call Call, request files.Request) (Output, er
 	out := succeeded(response.Text)
 	if image := response.Image; image != nil {
 		out.Images = []event.Image{event.Image(*image)}
+		if err := CheckImage(out.Images[0]); err != nil {
+			return failedWith("The image cannot be shown: %v.", err), nil
+		}
 	}
 	var diff strings.Builder
 	for _, change := range response.Changes {

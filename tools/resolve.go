@@ -127,7 +127,20 @@ func (p *parsedSchema) normalise(spec event.ToolSpec, args arguments) (arguments
 		}
 		kept = append(kept, argument{name, value})
 	}
-	return kept, nil
+	return p.withDefaults(kept), nil
+}
+
+// withDefaults fills in the required arguments that have a default, as schemas made by zod have them.
+func (p *parsedSchema) withDefaults(args arguments) arguments {
+	for _, name := range p.root.Required {
+		property := p.root.Properties[name]
+		if _, given := args.get(name); !given && property != nil {
+			if value, ok := decodeValue(string(property.Default)); ok {
+				args = append(args, argument{name, value})
+			}
+		}
+	}
+	return args
 }
 
 func declaredName(root shape, spec event.ToolSpec, name string) string {

@@ -23,6 +23,8 @@ const (
 type ConfigError struct{ Err error }
 
 func (e *ConfigError) Error() string { return e.Err.Error() }
+
+// Unwrap returns the cause.
 func (e *ConfigError) Unwrap() error { return e.Err }
 
 // Check reads the mcpServers file without starting anything, and returns the names of the servers in use.
@@ -37,8 +39,8 @@ func Check(cfg *config.Config) ([]string, error) {
 
 // configFile is the text being read, for errors that name a line.
 type configFile struct {
-	path, text string
-	env        map[string]string
+	path, text, home string
+	env              map[string]string
 }
 
 func (f configFile) errorAt(at hujson.Value, format string, args ...any) error {
@@ -58,7 +60,7 @@ func readEntries(cfg *config.Config) ([]entry, error) {
 	if err != nil {
 		return nil, &ConfigError{fmt.Errorf("reading the MCP servers (the setting mcp.file): %w", err)}
 	}
-	entries, err := configFile{path: cfg.MCP.File, text: text + "\n", env: cfg.Env}.entries()
+	entries, err := configFile{path: cfg.MCP.File, text: text + "\n", home: cfg.Home, env: cfg.Env}.entries()
 	if err != nil {
 		return nil, &ConfigError{err}
 	}

@@ -38,7 +38,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		entries, err := readEntries(cfg)
 		require.NoError(t, err, name)
 		assert.Equal(t, []entry{{
-			name: "db", command: cfg.Home + "/bin/db", dir: cfg.Home,
+			name: "db", command: cfg.Home + "/bin/db", dir: cfg.Home + "/mcp/db", ownDir: true,
 			args: []string{"--port", "5432", "fast", "me", "$literal"}, variables: map[string]string{"DEBUG": "true"},
 		}}, entries, name)
 	}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/steadyhands/steadyhands/event"
 )
 
 // entry is one server's configuration, with its variables expanded.
@@ -20,6 +23,8 @@ type entry struct {
 	command, dir, url  string
 	args, hiddenTools  []string
 	variables, headers map[string]string
+	// ownDir is set where dir is ours to make.
+	ownDir bool
 	// credentials are the values that must not show in an error or a result.
 	credentials []string
 }
@@ -50,8 +55,10 @@ func (f configFile) entry(server hujson.ObjectMember) (entry, error) {
 	if err := r.check(); err != nil {
 		return entry{}, f.errorAt(server.Name, "server %q: %v", r.name, err)
 	}
-	// The worker's own directory could be a workspace, whose files must not decide what runs.
-	if !filepath.IsAbs(r.dir) {
+	// Servers read and write in their directory. The worker's could be a workspace, and the home holds keys.
+	if r.ownDir = r.dir == ""; r.ownDir {
+		r.dir = filepath.Join(cmp.Or(f.home, filepath.Dir(f.path)), "mcp", event.SafeName(r.name))
+	} else if !filepath.IsAbs(r.dir) {
 		r.dir = filepath.Join(filepath.Dir(f.path), r.dir)
 	}
 	slices.Sort(r.credentials)

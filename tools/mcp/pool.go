@@ -41,7 +41,7 @@ func (p *Pool) serversOf(cfg *config.Config, conversation string) ([]*server, er
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	known := p.servers[conversation]
-	if known != nil && !slices.ContainsFunc(known, (*server).untried) {
+	if known != nil && !slices.ContainsFunc(known, (*server).unlisted) {
 		return known, nil
 	}
 	entries, err := readEntries(cfg)

@@ -80,9 +80,17 @@ func (r *rendering) addBinary(data []byte) {
 	case len(data) > files.MaxImageBytes || len(r.images) == maxImages:
 		r.note("an image, left out: the limit is %d of %d MiB each", maxImages, files.MaxImageBytes>>20)
 	default:
-		r.images = append(r.images, event.Image{MediaType: mediaType, Data: data})
-		r.note("image %d", len(r.images))
+		r.addImage(event.Image{MediaType: mediaType, Data: data})
 	}
+}
+
+func (r *rendering) addImage(image event.Image) {
+	if err := tools.CheckImage(image); err != nil {
+		r.note("an image, left out: %v", err)
+		return
+	}
+	r.images = append(r.images, image)
+	r.note("image %d", len(r.images))
 }
 
 // addStructured shows structured content unless the text is long enough to say the same, as it usually does.

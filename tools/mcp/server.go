@@ -50,7 +50,8 @@ func newServer(e entry, cfg *config.Config) *server {
 	return s
 }
 
-func (s *server) untried() bool { return s.offered.Load() == nil }
+// unlisted reports whether the server has yet to list its tools.
+func (s *server) unlisted() bool { return s.offered.Load() == nil }
 
 // limit ends ctx at the timeout, or when the server is released.
 func (s *server) limit(ctx context.Context) (context.Context, context.CancelFunc) {

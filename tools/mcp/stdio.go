@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -31,6 +30,9 @@ type process struct {
 }
 
 func startProcess(e entry, env map[string]string) (*process, error) {
+	if err := e.prepareDir(); err != nil {
+		return nil, err
+	}
 	group, lifeline, err := startWatchdog()
 	if err != nil {
 		return nil, err
@@ -41,14 +43,13 @@ func startProcess(e entry, env map[string]string) (*process, error) {
 	cmd.Dir, cmd.Env, cmd.Stderr = e.dir, environment(env, e.variables), &p.stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.WaitDelay = time.Second
-	_, dirErr := os.Stat(e.dir)
 	stdin, inErr := cmd.StdinPipe()
 	stdout, writeEnd, outErr := os.Pipe() // unlike StdoutPipe, it can be read to its end after the server exits
 	defer writeEnd.Close()
 	cmd.Stdout = writeEnd
 	p.transport = &sdk.IOTransport{Reader: stdout, Writer: stdin, MaxLineLength: maxMessageBytes}
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-		return nil, errors.Join(cmp.Or(dirErr, err), stdout.Close(), lifeline.Close())
+		return nil, errors.Join(err, stdout.Close(), lifeline.Close())
 	}
 	go func() {
 		_ = cmd.Wait() // its last words say more than its status
@@ -56,6 +57,14 @@ func startProcess(e entry, env map[string]string) (*process, error) {
 		_ = lifeline.Close()
 	}()
 	return p, nil
+}
+
+func (e entry) prepareDir() error {
+	if e.ownDir {
+		return os.MkdirAll(e.dir, 0o700)
+	}
+	_, err := os.Stat(e.dir) // starting would blame /bin/sh
+	return err
 }
 
 func startWatchdog() (group int, lifeline *os.File, err error) {

@@ -135,7 +135,7 @@ func (t *tool) attempt(ctx context.Context, arguments map[string]json.RawMessage
 	}
 	ctx, cancel := t.server.limit(ctx)
 	defer cancel()
-	// Writing to a server that has stopped reading takes no notice of ctx.
+	// A write to a server that has stopped reading ends only when the pipe closes.
 	defer context.AfterFunc(ctx, c.close)()
 	result, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: t.name, Arguments: arguments})
 	if err == nil {

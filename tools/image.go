@@ -1,0 +1,34 @@
+package tools
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	_ "image/gif" // the formats that image.Decode is to know
+	_ "image/jpeg"
+	_ "image/png"
+
+	"github.com/steadyhands/steadyhands/event"
+)
+
+// maxImageSide is the most pixels that every provider takes.
+const maxImageSide = 8000
+
+// CheckImage says why a provider would refuse a picture. One such picture would fail every later prompt.
+// WebP, which the standard library cannot decode, passes unchecked.
+func CheckImage(picture event.Image) error {
+	if picture.MediaType == "image/webp" {
+		return nil
+	}
+	size, _, err := image.DecodeConfig(bytes.NewReader(picture.Data))
+	if err == nil && max(size.Width, size.Height) > maxImageSide {
+		return fmt.Errorf("it is %d by %d pixels, and the limit is %d a side", size.Width, size.Height, maxImageSide)
+	}
+	if err == nil {
+		_, _, err = image.Decode(bytes.NewReader(picture.Data))
+	}
+	if err != nil {
+		return fmt.Errorf("it is damaged: %w", err)
+	}
+	return nil
+}
