@@ -36,6 +36,12 @@ func TestNoSnapshots(t *testing.T) {
 	assert.Empty(t, marks)
 }
 
+func TestAWorkspaceThatHoldsTheStoreIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	_, err := checkpoint.Track(ctx, store.Conversation(store.NewLocal(dir+"/home/store"), "a"), dir)
+	assert.ErrorIs(t, err, checkpoint.ErrHoldsStore)
+}
+
 func TestAStepStoresOnlyWhatChanged(t *testing.T) {
 	w := newWorkspace(t)
 	for i := range 1000 {

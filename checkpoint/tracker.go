@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 
 // ErrSuperseded means that another tracker, as on the host that took the conversation over, has stored later marks.
 var ErrSuperseded = errors.New("another host has taken over the conversation's checkpoints")
+
+// ErrHoldsStore refuses a workspace whose snapshots would hold themselves, and whose restore would cut the log.
+var ErrHoldsStore = errors.New("the workspace holds the store: work in a folder below it, or move STEADY_HOME")
 
 const (
 	closeTimeout = 10 * time.Second
@@ -45,6 +49,9 @@ func Track(_ context.Context, conv store.FileStore, dir string) (*Tracker, error
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
+	}
+	if stored := store.Locate(conv, ""); strings.HasPrefix(stored, strings.TrimSuffix(dir, "/")+"/") {
+		return nil, fmt.Errorf("%s is inside %s: %w", stored, dir, ErrHoldsStore)
 	}
 	return &Tracker{files: checkpointsOf(conv), dir: dir, scanner: newScanner(dir, newWatcher()), seen: First}, nil
 }

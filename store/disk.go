@@ -31,7 +31,7 @@ func createThroughDraft(path string, data []byte) error {
 		if err := os.Link(draft, path); err != nil {
 			return err
 		}
-		return os.Remove(draft)
+		return errors.Join(os.Remove(draft), syncFolder(filepath.Dir(path)))
 	})
 }
 

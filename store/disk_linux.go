@@ -26,5 +26,11 @@ func createFile(path string, data []byte) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return createThroughDraft(path, data)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// Without a journal, syncing the folder leaves the file's link count at 0 on disk. The two syncs overlap.
+	counted := make(chan error, 1)
+	go func() { counted <- file.Sync() }()
+	return errors.Join(syncFolder(filepath.Dir(path)), <-counted)
 }

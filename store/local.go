@@ -49,10 +49,10 @@ func (l local) ReadRange(_ context.Context, key string, offset, length int64) ([
 func (l local) Create(ctx context.Context, key string, data []byte) error {
 	return l.write(ctx, key, func(path string) error {
 		err := createFile(path, data)
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		// The loser goes on to rely on the winner's file, and the winner may have died before this sync.
+		// The loser goes on to rely on the winner's file, and the winner may have died before it synced the name.
 		if syncErr := syncFolder(filepath.Dir(path)); syncErr != nil {
 			return syncErr
 		}

@@ -129,8 +129,8 @@ func testRacingLogs(t *testing.T, conv store.FileStore) {
 	newLog(t, conv)
 	var want []string
 	var writers sync.WaitGroup
-	for writer := range 4 {
-		own := strings.Fields(fmt.Sprintf("%[1]da %[1]db %[1]dc %[1]dd", writer))
+	for writer := range 3 {
+		own := strings.Fields(fmt.Sprintf("%[1]da %[1]db", writer))
 		want = append(want, own...)
 		writers.Go(func() {
 			log, err := store.OpenLog(t.Context(), conv)

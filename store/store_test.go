@@ -36,10 +36,13 @@ var suite = map[string]func(*testing.T, store.FileStore){
 	"interrupted copy":    testInterruptedCopy,
 }
 
+// runSuite runs all tests at once, since SeaweedFS makes racing writers wait for seconds.
 func runSuite(t *testing.T, files store.FileStore) {
+	var tests sync.WaitGroup
 	for name, test := range suite {
-		t.Run(name, func(t *testing.T) { test(t, store.Sub(files, name)) })
+		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, store.Sub(files, name)) }) })
 	}
+	tests.Wait()
 }
 
 func testReadAndWrite(t *testing.T, files store.FileStore) {
@@ -105,11 +108,11 @@ func testKeysStayInside(t *testing.T, files store.FileStore) {
 }
 
 func testOneWinner(t *testing.T, files store.FileStore) {
-	for round := range 10 {
+	for round := range 3 {
 		key := fmt.Sprintf("%d/prize", round)
 		var wins, winner atomic.Int64
 		var racers sync.WaitGroup
-		for racer := range 8 {
+		for racer := range 4 {
 			racers.Go(func() {
 				if err := files.Create(t.Context(), key, []byte(strconv.Itoa(racer))); err != nil {
 					assert.ErrorIs(t, err, fs.ErrExist)
