@@ -21,7 +21,7 @@ func history(messages int) Request {
 		request.Tools = append(request.Tools, event.ToolSpec{Name: fmt.Sprint("tool", i), Description: strings.Repeat("word ", 200), Schema: noSchema})
 	}
 	for len(request.Messages) < messages {
-		id := fmt.Sprint("call_", len(request.Messages))
+		id := fmt.Sprintf("call_step%d_0_0", len(request.Messages)/2)
 		request.Messages = append(request.Messages,
 			&Message{Role: Assistant, Calls: []event.Action{{CallID: id, Tool: "tool0", Args: json.RawMessage(`{"command":"ls"}`)}}},
 			&Message{Role: Tool, CallID: id, Text: strings.Repeat("a line of output\n", 45)})

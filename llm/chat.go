@@ -38,6 +38,7 @@ type chatHead struct {
 	openai.ChatCompletionRequest
 	Messages    *struct{} `json:"messages,omitempty"`
 	Temperature *float64  `json:"temperature,omitempty"`
+	MaxTokens   int       `json:"max_tokens,omitempty"`
 	// CacheControl has OpenRouter set Anthropic's cache breakpoint.
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 }

@@ -119,7 +119,7 @@ func (x *exchange) Do(request *http.Request) (*http.Response, error) {
 	request.GetBody, request.ContentLength = x.body.open, x.body.size()
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "steadyhands")
-	response, err := transportFor(x.model.env).RoundTrip(request) //nolint:bodyclose // end closes it
+	response, err := transportFor(x.model.env).RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

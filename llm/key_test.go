@@ -73,7 +73,7 @@ func TestAKeyFromAFileOrACommand(t *testing.T) {
 	for _, name := range []string{"file", "command", "command"} {
 		complete(t, named(name), task())
 	}
-	fail(t, named("command"), task())
+	assert.Contains(t, fail(t, named("command"), task()).Message, "Expired")
 	complete(t, named("command"), task())
 	log, err := os.ReadFile(runs)
 	require.NoError(t, err)
@@ -82,6 +82,23 @@ func TestAKeyFromAFileOrACommand(t *testing.T) {
 	fault := fail(t, named("broken"), task())
 	assert.Equal(t, llm.NoKey, fault.Class)
 	assert.NotContains(t, fault.Message, secret)
+}
+
+func TestTheVariablesOfAProfileReachItsServer(t *testing.T) {
+	eachWire(t, func(t *testing.T, wire llmtest.Wire) {
+		server := llmtest.New(t, llmtest.Replies(llmtest.Say("ok")), llmtest.Speak(wire), llmtest.Key(secret))
+		env := server.Env()
+		env["STEADY_HOME"], env["STEADY_LLM_TEMPERATURE"] = t.TempDir(), "0"
+		cfg, err := config.Load(config.Source{Env: env})
+		require.NoError(t, err)
+		model, err := llm.Open(cfg, "other-name")
+		require.NoError(t, err)
+		complete(t, model, task())
+		request := server.Requests()[0]
+		assert.Equal(t, wire, request.Wire)
+		assert.Equal(t, "other-name", request.Model)
+		assert.True(t, request.Has("temperature"))
+	})
 }
 
 func TestAzurePaths(t *testing.T) {

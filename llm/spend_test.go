@@ -75,7 +75,7 @@ func TestOneSpanForACall(t *testing.T) {
 		spans.Reset()
 		model := open(t, serve(t, wire, llmtest.Reply{Text: "files", Usage: &llmtest.Usage{Input: 7}}, llmtest.Fail(500, "List the files.")))
 		complete(t, model, task())
-		fail(t, model, task())
+		assert.Contains(t, fail(t, model, task()).Message, "files")
 		ended := spans.Ended()
 		require.Len(t, ended, 2)
 		assert.Equal(t, "chat "+model.Info().Name, ended[0].Name())

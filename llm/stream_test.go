@@ -51,7 +51,7 @@ func TestABrokenStreamIsRetriedOnceAndItsTextDropped(t *testing.T) {
 	eachWire(t, func(t *testing.T, wire llmtest.Wire) {
 		for _, stall := range []bool{false, true} {
 			broken := llmtest.Reply{Text: "Void.", Cut: !stall, Stall: stall}.And("execute_bash", llmtest.Args{"command": "rm -r build"})
-			impatient := func(m *config.Model) { m.StallTimeout = time.Second }
+			impatient := func(m *config.Model) { m.StallTimeout = 2 * time.Second }
 			var shown string
 			response := complete(t, open(t, serve(t, wire, broken, llmtest.Say("Whole.")), impatient), watched(&shown))
 			assert.Equal(t, "Whole.", shown)
@@ -181,6 +181,29 @@ func TestCancellingEndsTheCall(t *testing.T) {
 		require.ErrorIs(t, err, context.Canceled)
 		assert.Equal(t, 1, server.Count())
 	})
+}
+
+func TestASlowReplyNamesTheTimeout(t *testing.T) {
+	eachWire(t, func(t *testing.T, wire llmtest.Wire) {
+		server := serve(t, wire, llmtest.Reply{Hold: make(chan struct{})})
+		fault := fail(t, open(t, server, func(m *config.Model) { m.Timeout = 50 * time.Millisecond }), task())
+		assert.Equal(t, llm.Down, fault.Class)
+		assert.Contains(t, fault.Message, "STEADY_LLM_TIMEOUT")
+	})
+}
+
+func TestADroppedConnectionIsRetriedAtOnce(t *testing.T) {
+	var dropped atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !dropped.Swap(true) {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, deltas(`{"content":"ok"}`).Body)
+	}))
+	t.Cleanup(server.Close)
+	model, err := llm.Open(&config.Config{LLM: config.Model{BaseURL: server.URL}}, "")
+	require.NoError(t, err)
+	assert.Equal(t, "ok", complete(t, model, task()).Text)
 }
 
 func TestTheCallEndsAtTheLastEvent(t *testing.T) {

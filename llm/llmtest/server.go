@@ -50,8 +50,8 @@ func Speak(wire Wire) Option { return func(s *Server) { s.wire = wire } }
 // Forget keeps no requests, so that a long run needs no memory.
 func Forget() Option { return func(s *Server) { s.forget = true } }
 
-// Fast is Forget, and neither parses nor checks requests: a Request has no Model, Messages or Tools, and its
-// Turn is its Step.
+// Fast is Forget, and neither parses nor checks requests: a Request has no Model, Messages or Tools, its
+// Turn is its Step, and its Body lasts only until the script returns.
 func Fast() Option { return func(s *Server) { s.fast, s.forget = true, true } }
 
 // Server is a running model server.
@@ -146,6 +146,9 @@ func (s *Server) Refusals() []string {
 	return slices.Clone(s.refusals)
 }
 
+// bodies spares a fast server an allocation that grows with the prompt.
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	arrived := time.Now()
 	wire, known := wireOf(r.URL.Path)
@@ -153,7 +156,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	body := bodies.Get().(*bytes.Buffer)
+	if s.fast {
+		defer bodies.Put(body)
+	}
+	body.Reset()
+	body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
 	if _, err := body.ReadFrom(r.Body); err != nil {
 		return
 	}
