@@ -65,15 +65,15 @@ func TestFileToolsInABareContainer(t *testing.T) {
 		assert.Equal(t, "     2\t<secret-hidden>\n", useTool(t, editorTool(), next(), `{"command": "view", "path": "key", "view_range": [2, 2]}`).Text)
 	})
 	t.Run("images", func(t *testing.T) {
-		view := func(width, cut int) Output {
+		view := func(width, keep int) Output {
 			var picture strings.Builder
 			require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, width, 2))))
-			put(spec.Workspace, "shot", picture.String()[:picture.Len()-cut])
+			put(spec.Workspace, "shot", picture.String()[:min(picture.Len(), keep)])
 			return useTool(t, editorTool(), next(), `{"command": "view", "path": "shot"}`)
 		}
-		assert.Len(t, view(2, 0).Images, 1)
+		assert.Len(t, view(2, 1000).Images, 1)
 		assert.Contains(t, view(2, 20).Text, "damaged")
-		assert.Contains(t, view(maxImageSide+1, 0).Text, "pixels")
+		assert.Contains(t, view(maxImageSide+1, 1000).Text, "pixels")
 	})
 	t.Run("patch, glob and grep", func(t *testing.T) {
 		patch := fmt.Sprintf(`{"patch": %q}`, "*** Begin Patch\n*** Add File: src/a.c\n+int Main;\n*** End Patch")

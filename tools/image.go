@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"image"
-	_ "image/gif" // the formats that image.Decode is to know
+	_ "image/gif" // the formats that image.DecodeConfig is to know
 	_ "image/jpeg"
 	_ "image/png"
 
@@ -15,20 +15,17 @@ import (
 const maxImageSide = 8000
 
 // CheckImage says why a provider would refuse a picture. One such picture would fail every later prompt.
-// WebP, which the standard library cannot decode, passes unchecked.
+// It reads only the header, since Go's decoders refuse flaws that others forgive. WebP passes unchecked.
 func CheckImage(picture event.Image) error {
 	if picture.MediaType == "image/webp" {
 		return nil
 	}
 	size, _, err := image.DecodeConfig(bytes.NewReader(picture.Data))
-	if err == nil && max(size.Width, size.Height) > maxImageSide {
-		return fmt.Errorf("it is %d by %d pixels, and the limit is %d a side", size.Width, size.Height, maxImageSide)
-	}
-	if err == nil {
-		_, _, err = image.Decode(bytes.NewReader(picture.Data))
-	}
 	if err != nil {
 		return fmt.Errorf("it is damaged: %w", err)
+	}
+	if max(size.Width, size.Height) > maxImageSide {
+		return fmt.Errorf("it is %d by %d pixels, and the limit is %d a side", size.Width, size.Height, maxImageSide)
 	}
 	return nil
 }

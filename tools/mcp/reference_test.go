@@ -20,7 +20,7 @@ import (
 func tryEverything(t *testing.T, offered []tools.Tool) {
 	assert.Contains(t, call(t, offered, "s__get-sum", `{"a": "2", "b": "3.5"}`, event.OutcomeOK).Text, "5.5")
 	image := call(t, offered, "s__get-tiny-image", "", event.OutcomeOK)
-	require.Len(t, image.Images, 1)
+	require.Len(t, image.Images, 1, image.Text)
 	assert.Equal(t, "image/png", image.Images[0].MediaType)
 	blind, err := named(offered, "s__get-tiny-image").Run(t.Context(), tools.Call{Action: event.Action{Args: []byte("{}")}})
 	require.NoError(t, err)
