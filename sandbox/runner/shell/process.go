@@ -26,7 +26,7 @@ var prelude = func() string {
 }()
 
 // bootstrap is all that a process listing shows, so `pkill -f` on a word of the script spares the script's shell.
-const bootstrap = "__steady_nl='\n'; IFS= read -r __steady_line <&3 && eval \"$__steady_line\""
+const bootstrap = `__steady_nl=$1; shift; IFS= read -r __steady_line <&3 && eval "$__steady_line"`
 
 var quoter = strings.NewReplacer(`'`, `'\''`, "\n", `'"$__steady_nl"'`)
 
@@ -58,7 +58,8 @@ func startProcess(reaper *proc.Reaper, program, fifo string, env []string) (_ *p
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	args := []string{filepath.Base(program), "-c", bootstrap}
+	name := filepath.Base(program)
+	args := []string{name, "-c", bootstrap, name, "\n"}
 	if p.Process, err = reaper.Start(program, args, env, []uintptr{stdin.Fd(), stdout.Fd(), stdout.Fd(), script.Fd()}); err != nil {
 		return nil, err
 	}
