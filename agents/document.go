@@ -60,7 +60,7 @@ func readDocument(from folder, name string) (document, error) {
 	if err != nil {
 		return document{}, err
 	}
-	doc, err := parseDocument(text)
+	doc, err := parseDocument(strings.ReplaceAll(text, "\r", "\n"))
 	if doc.Name = strings.TrimSpace(doc.Name); doc.Name == "" {
 		doc.Name = strings.TrimSuffix(path.Base(name), path.Ext(name))
 		if isSkillFile(name) {
@@ -95,8 +95,9 @@ func parseDocument(text string) (document, error) {
 	return doc, nil
 }
 
-// strictYAML puts keys in lower case and quotes prose that has a line to itself. No line moves.
+// strictYAML puts keys in lower case, makes pasted spaces plain, and quotes prose that has a line to itself. No line moves.
 func strictYAML(front string) string {
+	front = strings.ReplaceAll(front, "\u00a0", " ")
 	lines := strings.Split(topLevelKey.ReplaceAllStringFunc(front, strings.ToLower), "\n")
 	for i, line := range lines[:len(lines)-1] {
 		if prose := proseValue.FindStringSubmatch(line); prose != nil && !strings.HasPrefix(lines[i+1], " ") {

@@ -125,6 +125,7 @@ func TestAMarkdownAgentAsPeopleSaveIt(t *testing.T) {
 		file, utf16, "\uFEFF" + strings.ReplaceAll(file, "\n", "\r\n"), "\n" + strings.ReplaceAll(file, "\n", "  \n\n"),
 		strings.Replace(file, "tools: Read, Grep, WebFetch", "Tools:\n  - read\n  - grep", 1),
 		strings.Replace(file, "Read, Grep, WebFetch", "Read Grep", 1),
+		strings.ReplaceAll(file, "\n", "\r"), strings.ReplaceAll(file, ": ", ":\u00a0"),
 	} {
 		l := library(t, nil, files{".claude/agents/team/Any.MD": text})
 		assert.Equal(t, "Use it when: code changed. Example: #1", l.Agents()[2].Description)

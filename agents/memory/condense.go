@@ -28,6 +28,8 @@ type Need struct {
 	Overflowed bool
 	// Model writes the summaries. Without one, an excerpt stands in.
 	Model llm.Model
+	// Metadata goes with each request for a summary.
+	Metadata llm.Metadata
 }
 
 // NewCondenser returns the condenser that first trims old results and then, if that is not enough, summarises.
@@ -78,7 +80,7 @@ func (condenser) Condense(ctx context.Context, m *Memory, need Need) (*event.Eve
 	condensation := &event.Event{Kind: event.KindCondensation, View: &view}
 	verb := "Trimmed old results"
 	if summarise {
-		writer := summariser{model: need.Model, window: need.Window, limit: bytesOf(share.summary)}
+		writer := summariser{Need: need, limit: bytesOf(share.summary)}
 		summary, err := writer.summarise(ctx, m, cut)
 		if err != nil {
 			return nil, err

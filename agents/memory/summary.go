@@ -25,16 +25,15 @@ const (
 
 // summariser folds a record of steps into a summary, in as many requests as the model's window demands.
 type summariser struct {
-	model  llm.Model
-	window int
-	limit  int // bytes of summary
-	spend  event.Metrics
+	Need
+	limit int // bytes of summary
+	spend event.Metrics
 }
 
 // summarise returns the summary of m's events before cut, which includes its earlier summary.
 func (s *summariser) summarise(ctx context.Context, m *Memory, cut int) (string, error) {
 	summary, record := m.view.Summary, recordOf(m.events, cut)
-	if s.model == nil {
+	if s.Model == nil {
 		return s.excerpt(summary, record), nil
 	}
 	for piece := s.firstPiece(len(record)); record != ""; {
@@ -62,9 +61,9 @@ func (s *summariser) summarise(ctx context.Context, m *Memory, cut int) (string,
 
 // firstPiece is how many bytes of the record to try in one request.
 func (s *summariser) firstPiece(all int) int {
-	window := s.model.Info().MaxInputTokens
+	window := s.Model.Info().MaxInputTokens
 	if window <= 0 {
-		window = s.window
+		window = s.Window
 	}
 	if window <= 0 {
 		return all
@@ -75,8 +74,9 @@ func (s *summariser) firstPiece(all int) int {
 func (s *summariser) ask(ctx context.Context, summary, record string) (string, error) {
 	question := fmt.Sprintf("<notes>\n%s\n</notes>\n\n<record>\n%s</record>\n\nWrite the new notes, in at most %d words.",
 		orElse(summary, "(none yet)"), strings.ToValidUTF8(record, ""), s.limit/bytesPerWord)
-	response, err := s.model.Complete(ctx, llm.Request{
+	response, err := s.Model.Complete(ctx, llm.Request{
 		Messages: []*llm.Message{{Role: llm.System, Text: summaryPrompt}, {Role: llm.User, Text: question}},
+		Metadata: s.Metadata,
 	})
 	if err != nil {
 		return "", err
