@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -43,6 +44,17 @@ type Settings struct {
 
 // IsHeadless reports whether the agent must do without answers from the user.
 func (s Settings) IsHeadless() bool { return s.Headless == nil || *s.Headless }
+
+// Overlaid returns s with every value that other sets.
+func (s Settings) Overlaid(other Settings) Settings {
+	into, from := reflect.ValueOf(&s).Elem(), reflect.ValueOf(other)
+	for i := range from.NumField() {
+		if !from.Field(i).IsZero() {
+			into.Field(i).Set(from.Field(i))
+		}
+	}
+	return s
+}
 
 // Validate names the first value that can never be right.
 func (s Settings) Validate() error {

@@ -26,3 +26,6 @@ func Line(text string, limit int) string {
 	}
 	return line
 }
+
+// CodeSpan wraps one line so that Markdown shows it as it is, with no link or image.
+func CodeSpan(line string) string { return "`" + strings.ReplaceAll(line, "`", "'") + "`" }

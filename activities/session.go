@@ -1,0 +1,190 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/steadyhands/steadyhands/agents"
+	"github.com/steadyhands/steadyhands/agents/memory"
+	"github.com/steadyhands/steadyhands/config"
+	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/llm"
+	"github.com/steadyhands/steadyhands/sandbox/runner/mask"
+	"github.com/steadyhands/steadyhands/security"
+	"github.com/steadyhands/steadyhands/store"
+	"github.com/steadyhands/steadyhands/tools"
+)
+
+// shortestMaskedKey keeps placeholder keys such as "ollama" from being masked wherever that word occurs.
+const shortestMaskedKey = 12
+
+// session is a worker's cache of one conversation. One activity at a time holds it, so a retry that meets its
+// earlier attempt still at work waits for it, and then finds what it stored.
+type session struct {
+	turn chan struct{}
+	// users, used and abandon are guarded by Activities.mu.
+	users   int
+	used    time.Time
+	abandon context.CancelFunc
+
+	ref    Ref
+	files  store.FileStore
+	base   store.Base
+	saved  time.Time
+	log    *store.Log
+	memory *memory.Memory
+	setting
+
+	agent     agents.Agent
+	library   *agents.Library
+	tools     map[string]tools.Tool
+	sees      bool
+	recording *Recording
+	thinking
+}
+
+// setting is what follows from a conversation's configuration.
+type setting struct {
+	config   *config.Config
+	own      bool
+	secrets  map[string]string
+	masker   *mask.Masker
+	analyzer security.Analyzer
+	models   map[string]llm.Model
+}
+
+// hold waits for a conversation's session and runs work on it, under heartbeats.
+func (a *Activities) hold(ctx context.Context, ref Ref, work func(context.Context, *session) error) error {
+	ctx, land := a.fly(ctx, ref.ID)
+	defer land()
+	s := a.borrow(ref.ID)
+	defer a.giveBack(s)
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { <-s.turn }()
+	a.mu.Lock()
+	s.abandon = land
+	a.mu.Unlock()
+	err := work(ctx, s)
+	if err != nil && ctx.Err() == nil {
+		a.Logger.Debug("An activity failed.", "conversation", ref.ID, "error", s.masker.String(err.Error()))
+	}
+	if fault, _ := classify(err); fault == NoKey || fault == Fatal {
+		s.ref = Ref{} // whoever mends it changes the store or the configuration
+	}
+	return forHistory(err, s.masker.String)
+}
+
+// within runs work on a session that is level with the store and has taken in the call's entries and status.
+func (a *Activities) within(ctx context.Context, call Call, out *Progress, work func(context.Context, *session) error) error {
+	return a.hold(ctx, call.Ref, func(ctx context.Context, s *session) error {
+		if err := a.sync(ctx, s, call.Ref, call.Status != nil); err != nil {
+			return err
+		}
+		if s.log.Len() < call.From {
+			s.log = nil
+			return fatalf("the store at %s has lost events: the conversation had %d; put the missing files back and resume",
+				store.Locate(s.files, "messages"), call.From)
+		}
+		if err := s.takeIn(ctx, call); err != nil {
+			return err
+		}
+		if err := work(ctx, s); err != nil {
+			return err
+		}
+		out.Events, out.Unread = s.memory.Len(), s.unread()
+		if slices.ContainsFunc(call.Entries, func(e event.Event) bool { return e.Spend != nil }) {
+			out.Ledger = s.totals()
+		}
+		return nil
+	})
+}
+
+func (a *Activities) borrow(id string) *session {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.sessions[id]
+	if s == nil {
+		s = &session{turn: make(chan struct{}, 1), files: store.Conversation(a.Store, id)}
+		a.sessions[id] = s
+	}
+	s.users++
+	return s
+}
+
+func (a *Activities) giveBack(s *session) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s.users, s.used = s.users-1, time.Now()
+}
+
+// interrupt ends the activity that holds a conversation's session here, without waiting for its next heartbeat.
+func (a *Activities) interrupt(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s := a.sessions[id]; s != nil && s.abandon != nil {
+		s.abandon()
+	}
+}
+
+// sync brings a session level with the store. With reload it reads the settings and the configuration again.
+func (a *Activities) sync(ctx context.Context, s *session, ref Ref, reload bool) error {
+	if s.ref != ref {
+		s.log, s.agent, s.library, s.tools, s.recording, s.thinking = nil, nil, nil, nil, nil, thinking{}
+	}
+	if s.ref != ref || reload {
+		base, err := store.ReadBase(ctx, s.files)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fatalf("the conversation is not in this worker's store (%w); all workers of a task queue must share one", err)
+		} else if err != nil {
+			return err
+		}
+		s.base = base
+		if err := a.configure(s, ref); err != nil {
+			return err
+		}
+		s.ref = ref
+	}
+	if s.log == nil {
+		return s.load(ctx)
+	}
+	return s.refresh(ctx)
+}
+
+func (a *Activities) configure(s *session, ref Ref) error {
+	cfg, own, err := a.ConfigOf(ref.root())
+	if err != nil {
+		return faultError{fault: NoKey, error: fmt.Errorf("%w; mend it and resume", err)}
+	}
+	analyzer, err := security.New(cfg.Security)
+	if err != nil {
+		return fatal(err)
+	}
+	hidden := slices.DeleteFunc(llm.Keys(cfg), func(key string) bool { return len(key) < shortestMaskedKey })
+	secrets := map[string]string{}
+	for _, name := range s.base.Settings.Secrets {
+		if value := cfg.Env[name]; value != "" {
+			secrets[name], hidden = value, append(hidden, value)
+		}
+	}
+	s.setting = setting{config: cfg, own: own, secrets: secrets, masker: mask.New(hidden), analyzer: analyzer, models: map[string]llm.Model{}}
+	return nil
+}
+
+// requireSecrets keeps commands from running without a secret that they were promised, and so unmasked.
+func (s *session) requireSecrets() error {
+	for _, name := range s.base.Settings.Secrets {
+		if s.secrets[name] == "" {
+			return faultError{fault: NoKey, error: fmt.Errorf(
+				"the secret %s is missing; set it and run `steady resume`, or give it to the worker and send resume", name)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/steadyhands/steadyhands/event"
+)
+
+const (
+	// restAfter is how long a parked conversation keeps its container, so that a prompt answer finds it up.
+	restAfter = 15 * time.Second
+	// idleSweep is how often sandboxes are looked for while none is known to be up.
+	idleSweep = 5 * time.Minute
+)
+
+// Park says that a conversation waits. It no longer counts towards the host's limit, and its sandbox soon rests.
+func (h *Host) Park(id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if site := h.sites[id]; site != nil && site.users == 0 {
+		site.parked, site.used = true, time.Now()
+	}
+}
+
+// Dismiss ends the commands of a delegate that has ended.
+func (h *Host) Dismiss(ctx context.Context, place Place, delegate string) error {
+	return h.sandboxes.Open(h.spec(place)).Interrupt(ctx, delegate)
+}
+
+// Leave ends all that a conversation runs, takes its last snapshot if it had settled here, and frees its folder.
+func (h *Host) Leave(ctx context.Context, place Place, settled bool, at Moment) error {
+	site := h.seat(place)
+	defer h.forget(place.ID)
+	site.snapshots.warming.Wait()
+	if !settled {
+		return h.unclaim(place)
+	}
+	stopErr := h.sandboxes.Stop(ctx, site.spec)
+	site.snapshots.turn.Lock()
+	defer site.snapshots.turn.Unlock()
+	return errors.Join(stopErr, site.snapshots.catchUp(ctx, at), h.unclaim(place))
+}
+
+// Tidy rests the sandboxes of conversations that wait, and stops those that are not wanted any more. It calls
+// gone for each of those.
+func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (bool, error), gone func(id string)) (err error) {
+	var resting []*Site
+	h.mu.Lock()
+	for id, site := range h.sites {
+		if unused := time.Since(site.used); site.users == 0 && (site.parked && unused > restAfter || unused > site.spec.Config.Sandbox.IdleTimeout) {
+			resting = append(resting, site)
+			delete(h.sites, id)
+		}
+	}
+	h.mu.Unlock()
+	for _, site := range resting {
+		site.snapshots.close()
+		err = errors.Join(err, h.sandboxes.Rest(ctx, site.spec))
+	}
+	if h.sandboxes.Running() == 0 && time.Since(h.swept) < idleSweep {
+		return err
+	}
+	h.swept = time.Now()
+	return errors.Join(err, h.sandboxes.Sweep(ctx, h.config, func(ctx context.Context, id string) (bool, error) {
+		keep, err := wanted(ctx, id)
+		if err == nil && !keep {
+			h.forget(id)
+			gone(id)
+		}
+		return keep, err
+	}))
+}
+
+// Remove deletes what a conversation holds on this host: its container, journal, home folder and copy of the
+// workspace. It never touches a user's folder.
+func (h *Host) Remove(ctx context.Context, id string) error {
+	_ = os.Remove(filepath.Join(h.config.Home, "writing", event.SafeName(id))) // there is one only after a crash
+	return errors.Join(h.sandboxes.Remove(ctx, h.config, id), removeAll(h.Workspace(id)))
+}
+
+// Held is the size in bytes of what Remove would delete.
+func (h *Host) Held(id string) (bytes int64) {
+	for _, dir := range []string{h.Workspace(id), filepath.Join(h.config.Home, "sandboxes", event.SafeName(id))} {
+		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				if info, err := entry.Info(); err == nil {
+					bytes += info.Size()
+				}
+			}
+			return nil
+		})
+	}
+	return bytes
+}

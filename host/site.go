@@ -1,0 +1,178 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/sandbox"
+)
+
+// shortestKeptOutput is the size up to which a result is never trimmed from the model's view, and so needs no file.
+const shortestKeptOutput = 200
+
+// Site is a conversation at work on this host.
+type Site struct {
+	Sandbox *sandbox.Sandbox
+	// Workspace is the folder on the host.
+	Workspace string
+	// Image and Commit are what Settle chose.
+	Image, Commit string
+
+	host      *Host
+	spec      sandbox.Spec
+	snapshots *snapshots
+	// users, used and parked are guarded by host.mu.
+	users  int
+	used   time.Time
+	parked bool
+}
+
+// Arrival says how a conversation comes to a host.
+type Arrival struct {
+	// Fresh is set when the host is not yet its owner, so that a copy left from earlier is out of date.
+	Fresh bool
+	// Delegate is set when it joins a conversation that has settled already.
+	Delegate bool
+	// IsOpen reports whether another conversation is still going on.
+	IsOpen   func(ctx context.Context, id string) (bool, error)
+	Progress func(line string)
+}
+
+// Settle readies the workspace and the image, and enters the site. It starts no container.
+func (h *Host) Settle(ctx context.Context, place Place, arrival Arrival) (site *Site, err error) {
+	if arrival.Delegate {
+		if site, err = h.Enter(place); err == nil {
+			site.snapshots.wait()
+		}
+		return site, err
+	}
+	// The seat is taken first, so that a full host does none of the work below.
+	if site, err = h.Enter(place); err != nil {
+		return nil, err
+	}
+	commit, image := place.Commit, ""
+	if place.Settings.Workspace != "" {
+		err = h.claim(ctx, place, arrival.IsOpen)
+	} else {
+		commit, err = h.makeCopy(ctx, place, site, arrival)
+	}
+	if err == nil {
+		image, err = h.sandboxes.Prepare(ctx, h.spec(place), arrival.Progress)
+	}
+	site.Done()
+	h.forget(place.ID)
+	if err != nil {
+		return nil, err
+	}
+	place.Settings.Image = image
+	site = h.seat(place)
+	site.Image, site.Commit = image, commit
+	return site, nil
+}
+
+// Enter returns the site of a conversation that has settled here, if there is room for it. The caller calls Done.
+func (h *Host) Enter(place Place) (*Site, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if site, limit := h.sites[place.ID], h.config.Worker.MaxSandboxes; limit > 0 && (site == nil || site.parked) {
+		atWork := 0
+		for _, other := range h.sites {
+			if !other.parked {
+				atWork++
+			}
+		}
+		if atWork >= limit {
+			return nil, ErrFull
+		}
+	}
+	return h.seatLocked(place), nil
+}
+
+func (h *Host) seat(place Place) *Site {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seatLocked(place)
+}
+
+func (h *Host) seatLocked(place Place) *Site {
+	site := h.sites[place.ID]
+	if site == nil {
+		spec := h.spec(place)
+		site = &Site{Sandbox: h.sandboxes.Open(spec), Workspace: spec.Workspace, host: h, spec: spec, snapshots: &snapshots{
+			enabled: place.Config.Run.Checkpoints, files: place.Files, workspace: spec.Workspace,
+			marker: filepath.Join(h.config.Home, "writing", event.SafeName(place.ID)),
+		}}
+		h.sites[place.ID] = site
+	}
+	site.users, site.parked = site.users+1, false
+	return site
+}
+
+func (h *Host) forget(id string) {
+	h.mu.Lock()
+	site := h.sites[id]
+	delete(h.sites, id)
+	h.mu.Unlock()
+	if site != nil {
+		site.snapshots.close()
+	}
+}
+
+// Done ends the use of a site that Settle or Enter returned.
+func (s *Site) Done() {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	s.users, s.used = s.users-1, time.Now()
+}
+
+// WarmUp starts the sandbox and takes a snapshot in the background, while the model thinks. What fails here
+// fails again, and is reported, when a tool needs it.
+func (s *Site) WarmUp(at Moment) {
+	s.snapshots.inBackground(func(ctx context.Context) error { return s.snapshots.catchUp(ctx, at) })
+	if s.host.warmUps.TryAcquire(1) {
+		s.snapshots.warming.Go(func() {
+			defer s.host.warmUps.Release(1)
+			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+			defer cancel()
+			_ = s.Sandbox.Start(ctx)
+		})
+	}
+}
+
+// BeforeWrite returns once all that an action could overwrite is in a checkpoint.
+func (s *Site) BeforeWrite(ctx context.Context, action int, at Moment) error {
+	return s.snapshots.beforeWrite(ctx, "action "+strconv.Itoa(action), at)
+}
+
+// AfterWrite snapshots the workspace in the background, as it is just after an event.
+func (s *Site) AfterWrite(mark int) {
+	s.snapshots.inBackground(func(ctx context.Context) error { return s.snapshots.take(ctx, mark) })
+}
+
+// Restore ends the sandbox's processes, and takes the files back to just after an event. How they were until now
+// stays in a checkpoint. The caller's next event marks the restored files.
+func (s *Site) Restore(ctx context.Context, to int, at Moment) error {
+	s.snapshots.warming.Wait()
+	if err := s.host.sandboxes.Stop(ctx, s.spec); err != nil {
+		return err
+	}
+	return s.snapshots.restore(ctx, to, at)
+}
+
+// KeepOutput puts a result's text where commands can read it once it has left the model's view. The log has it
+// too, so a failure loses nothing.
+func (s *Site) KeepOutput(conversation string, action int, text string) {
+	if len(text) <= shortestKeptOutput {
+		return
+	}
+	dir, _ := s.Sandbox.Outputs(conversation)
+	path := filepath.Join(dir, strconv.Itoa(action)+".txt")
+	if err := os.WriteFile(path, []byte(text), 0o644); errors.Is(err, os.ErrNotExist) && os.MkdirAll(dir, 0o755) == nil {
+		_ = os.WriteFile(path, []byte(text), 0o644)
+	}
+}

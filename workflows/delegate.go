@@ -1,0 +1,174 @@
+package workflows
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/steadyhands/steadyhands/activities"
+	"github.com/steadyhands/steadyhands/event"
+)
+
+// reportInterval is how many steps a delegate takes between reports, unless its state changes.
+const reportInterval = 5
+
+// delegate is a child conversation at work.
+type delegate struct {
+	event.Delegate
+	reason  string
+	pending *event.Pending
+	future  workflow.ChildWorkflowFuture
+	done    bool
+}
+
+// report is what a delegate tells its parent.
+type report struct {
+	ID      string         `json:"id"`
+	State   event.State    `json:"state"`
+	Reason  string         `json:"reason,omitempty"`
+	Total   event.Metrics  `json:"total"`
+	Pending *event.Pending `json:"pending,omitempty"`
+}
+
+// delegate runs one child conversation for each action, side by side. They share out what is left of the limits,
+// so that together they cannot pass them.
+func (c *conversation) delegate(ctx workflow.Context, actions []activities.Action) error {
+	var allowance event.Settings
+	for _, l := range c.limits() {
+		if !l.allot(c.spent(), len(actions), &allowance) {
+			for _, action := range actions {
+				c.settle(ctx, action, event.OutcomeError, "Not run: too little is left of the conversation's limits to delegate.")
+			}
+			return nil
+		}
+	}
+	children, cancel := workflow.WithCancel(ctx)
+	defer cancel()
+	for _, action := range actions {
+		d := c.startDelegate(children, action, allowance)
+		c.delegates = append(c.delegates, d)
+		workflow.Go(ctx, func(ctx workflow.Context) { c.collect(ctx, d) })
+	}
+	allDone := func() bool { return !slices.ContainsFunc(c.delegates, func(d *delegate) bool { return !d.done }) }
+	err := c.wait(ctx, waiting{shown: c.stateOfDelegates, over: allDone})
+	cancel()
+	if err := workflow.Await(ctx, allDone); err != nil {
+		return err
+	}
+	c.delegates = nil
+	if err != nil {
+		return err
+	}
+	// The results go to the log through the host, which then snapshots what the delegates wrote.
+	summary := job{activity: activities.RunToolName, summary: "Take in the delegates' work", onHost: true, interruptible: true}
+	return c.call(ctx, summary, &activities.ToolInput{}, &activities.ToolOutput{})
+}
+
+func (c *conversation) startDelegate(ctx workflow.Context, action activities.Action, allowance event.Settings) *delegate {
+	parent := activities.Parent{ID: c.Status.ID, Root: c.Status.ID, Action: action.ID, Level: 1, Model: c.Status.Model}
+	if c.Parent != nil {
+		parent.Root, parent.Level = c.Parent.Root, c.Parent.Level+1
+	}
+	id := activities.DelegateID(c.Status.ID, action.ID)
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          id,
+		StaticSummary:       event.CodeSpan(action.Summary),
+		WaitForCancellation: true,
+		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+	})
+	return &delegate{
+		Delegate: event.Delegate{ID: id, Action: action.ID, Agent: action.Agent, State: event.Loading},
+		future:   workflow.ExecuteChildWorkflow(ctx, Name, Input{Settings: allowance, Parent: &parent}),
+	}
+}
+
+// collect turns a delegate's end into the result of the action that started it.
+func (c *conversation) collect(ctx workflow.Context, d *delegate) {
+	var status event.Status
+	if err := d.future.Get(ctx, &status); err != nil {
+		var known bool
+		if status, known = LastStatus(err); !known {
+			status = event.Status{State: event.Error, Reason: explain(err), Total: d.Total}
+		}
+	}
+	outcome, text := event.OutcomeOK, status.Answer
+	if status.State != event.Finished {
+		outcome = event.OutcomeFailed
+		text = fmt.Sprintf("The delegate ended as %s: %s.\n\n%s", status.State, status.Reason, status.Answer)
+	}
+	if len(status.Outputs) > 0 {
+		text += "\n\nOutputs: " + string(status.Outputs)
+	}
+	d.State, d.Total, d.pending, d.done = status.State, status.Total, nil, true
+	c.post(ctx, event.Event{
+		Kind: event.KindResult, Text: text, Spend: &status.Total,
+		Result: &event.Result{Action: d.Action, Tool: event.ToolDelegate, Outcome: outcome, Delegate: d.ID},
+	})
+}
+
+// spent is all that has been used: what the log holds, what is on its way there, and what delegates report.
+func (c *conversation) spent() event.Metrics {
+	total := c.Status.Total
+	for _, e := range c.Inbox {
+		if e.Spend != nil {
+			total = total.Plus(*e.Spend)
+		}
+	}
+	for _, d := range c.delegates {
+		if !d.done {
+			total = total.Plus(d.Total)
+		}
+	}
+	return total
+}
+
+// stateOfDelegates shows a delegate's wait as the parent's own, so that one id is all that a person needs.
+func (c *conversation) stateOfDelegates() (event.State, string) {
+	if pending := c.pending(); len(pending) > 0 {
+		return event.AwaitingConfirmation, describe(pending[0])
+	}
+	for _, d := range c.delegates {
+		if d.State == event.Paused && d.reason != pausedOnRequest || d.State == event.RateLimited {
+			return d.State, fmt.Sprintf("delegate %s: %s", d.ID, d.reason)
+		}
+	}
+	return event.Running, ""
+}
+
+func (d *delegate) signal(ctx workflow.Context, name string, payload any) {
+	if !d.done {
+		// This waits for the child to start, which a handler must not. A child that has ended needs no signal.
+		workflow.Go(ctx, func(ctx workflow.Context) { d.future.SignalChildWorkflow(ctx, name, payload) })
+	}
+}
+
+func (d *delegate) resume(ctx workflow.Context) {
+	if d.State == event.Paused {
+		d.State = event.Running
+	}
+	d.signal(ctx, SignalResume, nil)
+}
+
+// reportToParent keeps the parent's status true. The end needs no report: it is the child's result.
+func (c *conversation) reportToParent(ctx workflow.Context) {
+	if c.Parent == nil || c.Status.State.Ended() {
+		return
+	}
+	status := c.status()
+	workflow.SignalExternalWorkflow(ctx, c.Parent.ID, "", signalReport,
+		report{ID: status.ID, State: status.State, Reason: status.Reason, Total: status.Total, Pending: status.Pending})
+}
+
+func (c *conversation) onReport(payload json.RawMessage) (effect, error) {
+	var r report
+	return func(workflow.Context) {
+		for _, d := range c.delegates {
+			if d.ID == r.ID && !d.done {
+				d.State, d.reason, d.Total, d.pending = r.State, r.Reason, r.Total, r.Pending
+			}
+		}
+	}, json.Unmarshal(payload, &r)
+}
