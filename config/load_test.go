@@ -90,7 +90,7 @@ func TestFileAsWindowsSavesIt(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for _, test := range []struct{ file, variable, want string }{
-		{"[llm]\n\nmodle='x'", "", "config.toml:3: unknown key llm.modle; did you mean llm.model?"},
+		{"[llm]\n\nmodl='x'", "", "config.toml:3: unknown key llm.modl; did you mean llm.model?"},
 		{"[sandox]\nimage='x'", "", "config.toml:2: unknown key sandox.image; did you mean sandbox.image?"},
 		{"[llm]\nmax_iterations=1", "", "did you mean run.max_iterations?"},
 		{"[models.A]\nbase-url='x'", "", "config.toml:2: unknown key models.A.base-url; did you mean models.A.base_url?"},

@@ -95,8 +95,11 @@ func launch(ctx context.Context, cfg *config.Config, program string) error {
 	if err := errors.Join(cmd.Start(), link.Close()); err != nil {
 		return fmt.Errorf("start the background server: %w", err)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait()
+	}()
 
 	defer context.AfterFunc(ctx, func() { _ = outcome.Close() })()
 	var failure report
