@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/steadyhands/steadyhands/agents/memory"
+	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/llm"
@@ -94,7 +95,7 @@ func classify(err error) (Fault, Details) {
 	case errors.Is(err, host.ErrFull):
 		return Full, Details{}
 	case is[*store.DamageError](err), is[*sandbox.SetupError](err), is[*host.RefusedError](err),
-		errors.Is(err, memory.ErrCannotShrink), errors.Is(err, store.ErrTooLarge):
+		errors.Is(err, memory.ErrCannotShrink), errors.Is(err, store.ErrTooLarge), errors.Is(err, checkpoint.ErrHoldsStore):
 		return Fatal, Details{}
 	}
 	return "", Details{}

@@ -47,7 +47,7 @@ func (s *session) replayProgress() (replayed, more bool) {
 	return taken <= recorded, taken < recorded || taken == recorded && s.recording.Live
 }
 
-func (s *session) replayStep(ctx context.Context, from int, out *StepOutput) (*event.Event, error) {
+func (s *session) replayStep(ctx context.Context, out *StepOutput) (*event.Event, error) {
 	steps := s.recording.Script.Steps
 	next := s.memory.Ledger().Local.Steps
 	if next == len(steps) {
@@ -58,19 +58,31 @@ func (s *session) replayStep(ctx context.Context, from int, out *StepOutput) (*e
 		out.Ending = &event.Ending{State: event.Finished, Message: message}
 		return nil, nil
 	}
-	written, err := s.since(ctx, from)
-	if err != nil {
+	if err := s.replayMessages(ctx, steps[next].Messages); err != nil {
 		return nil, err
 	}
-	for i, text := range steps[next].Messages {
-		key := fmt.Sprintf("replay/%d/%d", next, i)
-		if !slices.ContainsFunc(written, func(e event.Event) bool { return e.Key == key }) {
+	return s.keepReply(ctx, steps[next].Reply)
+}
+
+// handOver gives the model that takes over what the recorded user said after the last step.
+func (s *session) handOver(ctx context.Context) error {
+	if s.recording == nil || s.memory.Ledger().Local.Steps != len(s.recording.Script.Steps) {
+		return nil
+	}
+	return s.replayMessages(ctx, s.recording.Script.Unanswered)
+}
+
+// replayMessages appends those of the recorded user's messages before the next step that are not yet in view.
+func (s *session) replayMessages(ctx context.Context, texts []string) error {
+	for i, text := range texts {
+		key := fmt.Sprintf("replay/%d/%d", s.memory.Ledger().Local.Steps, i)
+		if !slices.ContainsFunc(s.memory.Events(), func(e event.Event) bool { return e.Key == key }) {
 			if _, err := s.append(ctx, event.Event{Kind: event.KindMessage, Key: key, Text: text}); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return s.keepReply(ctx, steps[next].Reply)
+	return nil
 }
 
 // compareWithRecording notes on a result how it differs from the recorded one.

@@ -41,7 +41,7 @@ func (a *Activities) goBack(ctx context.Context, s *session, in RewindInput) err
 	if err != nil {
 		return err
 	}
-	if in.Files {
+	if rewind.View.Files = in.Files; in.Files {
 		site, err := a.site(ctx, s)
 		if err != nil {
 			return err

@@ -99,9 +99,9 @@ func (s *session) keep(ctx context.Context, e event.Event) (event.Event, error) 
 // a condensation or that ends a replay.
 func (a *Activities) nextReply(ctx context.Context, s *session, in StepInput, out *StepOutput) (*event.Event, error) {
 	if s.replaying() {
-		return s.replayStep(ctx, in.From, out)
+		return s.replayStep(ctx, out)
 	}
-	if err := a.wakeAgent(ctx, s); err != nil {
+	if err := cmp.Or(s.handOver(ctx), a.wakeAgent(ctx, s)); err != nil {
 		return nil, err
 	}
 	for _, note := range s.notesDue() {
@@ -202,7 +202,10 @@ func (s *session) condense(ctx context.Context, model llm.Model, in StepInput, o
 	if info.MaxInputTokens > 0 {
 		window = min(window, info.MaxInputTokens)
 	}
-	return memory.NewCondenser().Condense(ctx, s.memory, memory.Need{Window: window, Overflowed: overflowed, Model: summariser})
+	return memory.NewCondenser().Condense(ctx, s.memory, memory.Need{
+		Window: window, Overflowed: overflowed, Model: summariser,
+		Metadata: llm.Metadata{Conversation: s.ref.ID, User: s.base.Settings.UserID, Agent: s.memory.System().System.Agent},
+	})
 }
 
 // keepReply numbers and rates a reply's actions, and stores it as one step.

@@ -11,6 +11,8 @@ type View struct {
 	TrimBefore int `json:"trim_before,omitempty"`
 	// To is the event that a rewind went back to.
 	To int `json:"to,omitempty"`
+	// Files is set where a rewind took the workspace back too.
+	Files bool `json:"files,omitempty"`
 	// Ledger is the ledger just before this event.
 	Ledger Ledger `json:"ledger"`
 }

@@ -83,13 +83,6 @@ func (x Exporter) log(out *output, events []event.Event, marks annex) error {
 	return nil
 }
 
-// FilesRestored is what the note of a rewind says when the workspace went back too, and not only the model's view.
-const FilesRestored = "the workspace's files back"
-
-func restoredFiles(e event.Event) bool {
-	return e.Kind == event.KindRewind && e.View != nil && strings.Contains(e.Text, FilesRestored)
-}
-
 // undone finds the events that rewinds have taken out of the workspace. Going backwards lets one rewind undo another.
 func undone(events []event.Event) map[int]bool {
 	gone := map[int]bool{}
@@ -97,7 +90,7 @@ func undone(events []event.Event) map[int]bool {
 		switch e := events[i]; {
 		case to >= 0 && e.ID > to:
 			gone[e.ID] = true
-		case restoredFiles(e):
+		case e.View != nil && e.View.Files:
 			to = e.View.To
 		}
 	}

@@ -43,8 +43,8 @@ func (l *log) run(command string) int {
 	return len(l.events) - 1
 }
 
-func (l *log) rewind(to int, note string) {
-	l.add(event.Event{Kind: event.KindRewind, Text: note, View: &event.View{To: to}})
+func (l *log) rewind(to int, files bool) {
+	l.add(event.Event{Kind: event.KindRewind, View: &event.View{To: to, Files: files}})
 }
 
 func (l *log) export(t *testing.T, x Exporter) string {
@@ -117,13 +117,13 @@ func TestOnlyARewindOfTheFilesTakesActionsOut(t *testing.T) {
 	l := newLog()
 	a := l.run("a")
 	b := l.run("b")
-	l.rewind(a, "You were in a loop.")
+	l.rewind(a, false)
 	l.run("c")
 	assert.Equal(t, "a b c", l.replayed(t, Exporter{}))
-	l.rewind(a, FilesRestored)
+	l.rewind(a, true)
 	l.run("d")
 	assert.Equal(t, "a d", l.replayed(t, Exporter{}))
-	l.rewind(b, FilesRestored)
+	l.rewind(b, true)
 	assert.Equal(t, "a b", l.replayed(t, Exporter{}))
 }
 
@@ -140,7 +140,7 @@ func TestADelegatesWorkIsInlinedOrRefused(t *testing.T) {
 	_, err := parse(l.export(t, Exporter{}), "")
 	assert.ErrorContains(t, err, "no tool for delegate")
 
-	l.rewind(1, FilesRestored)
+	l.rewind(1, true)
 	l.run("afresh")
 	assert.Equal(t, "afresh", l.replayed(t, withChild))
 }
