@@ -38,8 +38,11 @@ func (s *Server) serveUI(listener net.Listener, enabled bool) {
 	gate := newLoginGate(listener.Addr().(*net.TCPAddr).Port, s.Token, pages)
 	// The UI's own check for forged requests is off for requests that carry a token, as all do behind the gate.
 	server := &http.Server{Handler: http.NewCrossOriginProtection().Handler(gate), ReadHeaderTimeout: time.Minute}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		_ = server.Serve(listener)
+	}()
 	s.onClose(func() error {
 		defer func() { <-served }()
 		return server.Close()
