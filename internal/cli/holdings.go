@@ -85,7 +85,7 @@ func (h *housekeeper) measure(ctx context.Context, id string, state event.State)
 // hasUnappliedWork reports whether removing a conversation would destroy changes that exist nowhere else. In doubt it would.
 func (h *housekeeper) hasUnappliedWork(ctx context.Context, id string) bool {
 	files := h.client.Files(id)
-	if base, err := store.ReadBase(ctx, files); err == nil && (!base.Copy || base.Status.Total.Steps == 0) {
+	if base, err := store.ReadBase(ctx, files); err == nil && (!base.Copy || base.Status.State == event.Error && base.Status.Events == 0) {
 		return false
 	}
 	from := checkpoint.First
