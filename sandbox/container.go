@@ -161,7 +161,7 @@ func (e *engine) attach(ctx context.Context, id string) (io.ReadWriteCloser, err
 		ended, failed := e.ContainerWait(watching, found.ID, container.WaitConditionNotRunning)
 		select {
 		case <-ended:
-		case <-failed:
+		case <-failed: //nolint:errcheck // whatever went wrong, closing the stream makes the worker attach anew
 		}
 	}()
 	return stream, nil
