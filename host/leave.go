@@ -85,7 +85,7 @@ func (h *Host) Remove(ctx context.Context, id string) error {
 
 // Held is the size in bytes of what Remove would delete.
 func (h *Host) Held(id string) (bytes int64) {
-	for _, dir := range []string{h.Workspace(id), filepath.Join(h.config.Home, "sandboxes", event.SafeName(id))} {
+	for _, dir := range []string{h.Workspace(id), filepath.Join(h.config.Home, "sandboxes", "state", event.SafeName(id))} {
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
 				if info, err := entry.Info(); err == nil {
