@@ -204,13 +204,24 @@ func (f *follower) ask(ctx context.Context) error {
 		return err
 	case err != nil || status.State == "":
 		return nil
-	case f.until == Settled && status.State.NeedsPerson():
+	case f.until == Settled && unanswered(status):
 		return f.finish(ctx, status)
 	case f.until != Forever && status.State.Ended(), sameNews(status, f.status):
 		return nil
 	}
 	f.status = status
 	return f.send(Update{Status: &status})
+}
+
+// unanswered leaves out the moment in which the workflow has taken an answer but not yet left its waiting state.
+func unanswered(status event.Status) bool {
+	switch status.State {
+	case event.AwaitingConfirmation:
+		return status.Pending != nil
+	case event.AwaitingInput:
+		return status.Queued == 0
+	}
+	return status.State.NeedsPerson()
 }
 
 func sameNews(a, b event.Status) bool {
