@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/steadyhands/steadyhands/activities"
 	"github.com/steadyhands/steadyhands/agents/trajectory"
@@ -108,7 +109,7 @@ func (c *Client) transplant(ctx context.Context, from store.FileStore, length in
 	base.ID, base.Origin, base.Replay, base.Copy = id, "", false, base.Settings.Workspace == ""
 	base.Status = event.Status{
 		ID: id, State: event.Stopped, Reason: "copied", Task: base.Status.Task, Model: base.Status.Model, Events: length,
-		MaxIterations: base.Status.MaxIterations, MaxBudget: base.Status.MaxBudget, Started: base.Status.Started,
+		MaxIterations: base.Status.MaxIterations, MaxBudget: base.Status.MaxBudget, Started: time.Now().UTC(),
 	}
 	if err := c.copyInto(ctx, from, length, base, note); err != nil {
 		// Half a copy would hold the id, and the original is still there to try again from.
