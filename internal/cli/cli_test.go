@@ -207,6 +207,14 @@ func TestWorkOnACopyIsUnappliedUntilApply(t *testing.T) {
 	assert.False(t, h.hasUnappliedWork(t.Context(), "work"))
 }
 
+func TestLastLeavesTheOtherArgumentsAlone(t *testing.T) {
+	cmd := sendCommand(&session{})
+	args := append(make([]string, 0, 4), "hello")
+	require.NoError(t, cmd.ParseFlags([]string{"--last"}))
+	require.NoError(t, cmd.ValidateArgs(args))
+	assert.Equal(t, []string{"hello"}, args)
+}
+
 func TestEveryCommandHasAnExample(t *testing.T) {
 	for _, cmd := range Starter.command(&session{}).Commands() {
 		assert.Contains(t, cmd.Example, "starter "+cmd.Name())

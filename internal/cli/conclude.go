@@ -133,8 +133,9 @@ func (s *session) suggest(status event.Status) {
 	case status.State == event.Paused, status.State == event.Stopped, status.State == event.Error && status.Events > 0:
 		s.err.Field("go on", s.commandLine("resume", id))
 	case status.Pending != nil:
-		s.err.Field("run it", s.commandLine("confirm", id, display.Line(string(status.Pending.Action))))
-		s.err.Field("refuse it", s.commandLine("reject", id, `--reason "..."`))
+		action := display.Line(string(status.Pending.Action))
+		s.err.Field("run it", s.commandLine("confirm", id, action))
+		s.err.Field("refuse it", s.commandLine("reject", id, action, `--reason "..."`))
 	case status.State == event.AwaitingInput:
 		s.err.Field("answer", s.commandLine("send", id, `"..."`))
 	}

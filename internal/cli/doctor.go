@@ -159,7 +159,10 @@ func (s *session) checkModel(ctx context.Context, probe bool) (string, error) {
 	return detail, err
 }
 
-func (s *session) checkDocker(ctx context.Context) (string, error) { return sandbox.Check(ctx, s.cfg) }
+func (s *session) checkDocker(ctx context.Context) (string, error) {
+	version, err := sandbox.Check(ctx, s.cfg)
+	return "engine " + version, err
+}
 
 func (s *session) checkTemporal(ctx context.Context) (string, error) {
 	options, kind := s.outside, "outside"

@@ -3,20 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
-	"time"
+	"fmt"
+	"io/fs"
 
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	temporal "go.temporal.io/sdk/client"
 
+	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/store"
-)
-
-// Temporal deletes in the background, which for a workflow that has only just closed takes a while.
-const (
-	forgetPoll     = 25 * time.Millisecond
-	forgetPatience = 10 * time.Second
 )
 
 // forget deletes a conversation from Temporal, whose last result would still answer for it, and from the store.
@@ -35,12 +31,17 @@ func (s *session) forget(ctx context.Context, id string) error {
 	return errors.Join(store.ClearLive(ctx, s.client.Store, id), s.client.Files(id).Delete(ctx, ""))
 }
 
-// awaitForgotten returns once Temporal no longer knows a conversation, so that the next command does not find it.
-func (s *session) awaitForgotten(ctx context.Context, id string) {
-	for deadline := time.Now().Add(forgetPatience); time.Now().Before(deadline); time.Sleep(forgetPoll) {
-		if _, err := s.client.Temporal.DescribeWorkflowExecution(ctx, id, ""); err != nil {
-			return
-		}
+// checkNotRemoved hides a conversation that Temporal, which deletes in the background, has yet to forget. Only the
+// embedded worker is known to use this store, so only there does a missing log tell.
+func (s *session) checkNotRemoved(ctx context.Context, id string) error {
+	if !s.embedded || s.client.Temporal == nil {
+		return nil
 	}
-	s.notef("Temporal may show %s for a little longer.", id)
+	if _, err := store.ReadBase(ctx, s.client.Files(id)); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if status, err := s.client.Status(ctx, id); err == nil && status.State.Ended() && status.Events > 0 {
+		return fmt.Errorf("there is no conversation %q; it has been removed", event.Line(id, 80))
+	}
+	return nil
 }

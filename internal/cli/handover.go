@@ -18,7 +18,7 @@ import (
 func (s *session) introduce(ctx context.Context, id string, secrets []string) error {
 	base, err := store.ReadBase(ctx, s.client.Files(id))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) || err == nil && base.Status.Events == 0:
+	case errors.Is(err, fs.ErrNotExist) || err == nil && base.Status.Events == 0 && base.Status.State.Ended():
 	case err != nil:
 		return err
 	case !s.hasModelOf(base):

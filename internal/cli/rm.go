@@ -27,9 +27,6 @@ workspace. A folder of yours that it worked in is never touched.`,
 		if err := s.rm(ctx, id, *force, &result); err != nil {
 			return err
 		}
-		if !result.DryRun {
-			s.awaitForgotten(ctx, id)
-		}
 		return s.print(result)
 	})
 }

@@ -32,7 +32,7 @@ func (s *session) target(cmd *cobra.Command, needs need, work targetAction) *cob
 	check := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *last {
-			args = slices.Insert(args, 0, "--last")
+			args = slices.Concat([]string{"--last"}, args)
 		} else if len(args) == 0 || args[0] == "" {
 			return errors.New("ID is missing; name a conversation, or give --last")
 		}
@@ -52,6 +52,9 @@ func (s *session) target(cmd *cobra.Command, needs need, work targetAction) *cob
 			return err
 		}
 		if !*last {
+			if err := s.checkNotRemoved(ctx, args[0]); err != nil {
+				return err
+			}
 			return work(ctx, args[0], args[1:])
 		}
 		id, err := s.client.Last(ctx)

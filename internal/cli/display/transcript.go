@@ -218,7 +218,11 @@ func (t *Transcript) resultBody(e event.Event, streamed string) []string {
 	case isLookUp(e.Result) && !t.Full:
 		return nil
 	}
-	body := t.fold(lines(strings.TrimPrefix(e.Text, streamed)), resultHead, resultTail)
+	text := strings.TrimPrefix(e.Text, streamed)
+	if code := e.Result.ExitCode; code != nil {
+		text = strings.TrimSuffix(text, fmt.Sprintf("[exit code %d]", *code)) // the verdict says it
+	}
+	body := t.fold(lines(text), resultHead, resultTail)
 	for i, line := range body {
 		body[i] = t.Screen.Paint(Dim, line)
 	}

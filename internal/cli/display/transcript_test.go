@@ -41,7 +41,7 @@ func TestLogNumbersEventsAndPairsEachActionWithItsResult(t *testing.T) {
 		{ID: 1, Kind: event.KindMessage, Text: "fix it\nplease"},
 		reply(2, "Looking.", bash(1, "ls"), bash(2, "make")),
 		result(3, "a.go", ok(1)),
-		result(4, "boom", event.Result{Action: 2, Outcome: event.OutcomeFailed, ExitCode: new(2), Differs: "exit code 0 before"}),
+		result(4, "boom\n[exit code 2]", event.Result{Action: 2, Outcome: event.OutcomeFailed, ExitCode: new(2), Differs: "exit code 0 before"}),
 		reply(5, "", event.Action{ID: 3, Tool: event.ToolFinish, Summary: "finish: Done."}),
 		result(6, "", event.Result{Action: 3, Ending: &event.Ending{Message: "Done."}}),
 		{ID: 7, Kind: event.KindState, State: &event.Transition{To: event.Finished}},
