@@ -94,7 +94,7 @@ func TestMistakesInTheCommandLineExitWithTwo(t *testing.T) {
 		"run":                              "TASK is missing",
 		"run -":                            "the task is empty",
 		"run fix it":                       `unexpected argument "it"`,
-		"run --modle x task":               "unknown flag: --modle",
+		"run --speed x task":               "unknown flag: --speed",
 		"run --sandbox vm task":            "choose docker or local",
 		"run --confirm yes task":           "choose always, risky or never",
 		"run --confirm-timeout 5 task":     "such as 30m",

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -18,6 +20,8 @@ const (
 	keyPoll = 50 * time.Millisecond
 	ctrlC   = 3
 	ctrlD   = 4
+	// longestLine is where the line editor stops taking keys.
+	longestLine = 4096
 )
 
 // question is something to ask on the terminal.
@@ -66,13 +70,16 @@ func (s *session) ask(ctx context.Context, q question) (string, error) {
 
 func readAnswer(editor *term.Terminal) (string, error) {
 	var answer strings.Builder
-	for {
+	for cut := false; ; editor.SetPrompt("  ") {
 		line, err := editor.ReadLine()
 		answer.WriteString(line + "\n")
-		if !errors.Is(err, term.ErrPasteIndicator) {
+		switch cut = cut || utf8.RuneCountInString(line) >= longestLine; {
+		case errors.Is(err, term.ErrPasteIndicator):
+		case err == nil && cut:
+			return "", fmt.Errorf(`a typed line must be shorter than %d characters; pipe the text to run or send, with "-"`, longestLine)
+		default:
 			return strings.TrimSpace(answer.String()), err
 		}
-		editor.SetPrompt("  ")
 	}
 }
 

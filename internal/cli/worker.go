@@ -24,8 +24,8 @@ SIGTERM or Ctrl-C drains the worker: commands go on in their sandboxes, and the 
 	flags.StringArray("workspace-root", nil, "allow workspaces and local repositories under this `DIR` (repeatable)")
 	flags.Int("max-sandboxes", 0, "work on at most `N` conversations at once")
 	flags.String("listen", "", "serve metrics and health checks at this `ADDRESS`")
-	flags.String("log-level", "", "log at this level: `debug|info|warn|error`")
-	flags.String("log-format", "", "log as `text|json`")
+	flags.String("log-level", "", "log from this `LEVEL` up: debug, info, warn or error")
+	flags.String("log-format", "", "log in this `FORMAT`: text or json")
 	s.settingFlags = map[string]*pflag.Flag{
 		"worker.task_queue": flags.Lookup("task-queue"), "worker.workspace_roots": flags.Lookup("workspace-root"),
 		"worker.max_sandboxes": flags.Lookup("max-sandboxes"), "worker.listen": flags.Lookup("listen"),

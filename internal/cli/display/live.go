@@ -64,7 +64,7 @@ func (t *Transcript) Live(live store.Live) {
 		t.Draw()
 	case live.Action > 0 && strings.HasPrefix(live.Text, l.streamed):
 		whole := live.Text[:strings.LastIndex(live.Text, "\n")+1]
-		t.body(t.fold(lines(whole[len(l.streamed):]), liveOutputLines, liveOutputLines))
+		t.body(t.fold(whole[len(l.streamed):], liveOutputLines, liveOutputLines))
 		l.streamed = whole
 	case live.After == 0 && time.Since(l.reported) > progressInterval:
 		l.reported = time.Now()

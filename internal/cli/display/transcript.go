@@ -210,7 +210,7 @@ func (t *Transcript) resultBody(e event.Event, streamed string) []string {
 	case e.Result.Plan != nil:
 		return t.Screen.plan(e.Result.Plan)
 	case e.Result.Diff != "":
-		diff := t.fold(lines(e.Result.Diff), diffHead, diffTail)
+		diff := t.fold(e.Result.Diff, diffHead, diffTail)
 		for i, line := range diff {
 			diff[i] = t.Screen.DiffLine(line)
 		}
@@ -222,18 +222,19 @@ func (t *Transcript) resultBody(e event.Event, streamed string) []string {
 	if code := e.Result.ExitCode; code != nil {
 		text = strings.TrimSuffix(text, fmt.Sprintf("[exit code %d]", *code)) // the verdict says it
 	}
-	body := t.fold(lines(text), resultHead, resultTail)
+	body := t.fold(text, resultHead, resultTail)
 	for i, line := range body {
 		body[i] = t.Screen.Paint(Dim, line)
 	}
 	return body
 }
 
-func (t *Transcript) fold(all []string, head, tail int) []string {
-	if t.Full {
-		return all
+// fold returns the lines to show of a text. It folds first, so that what is left out need not be made harmless.
+func (t *Transcript) fold(text string, head, tail int) []string {
+	if !t.Full {
+		text = strings.Join(fold(strings.Split(strings.Trim(text, "\n"), "\n"), head, tail), "\n")
 	}
-	return fold(all, head, tail)
+	return lines(text)
 }
 
 // isLookUp reports whether a result is of use to the model alone.
@@ -265,7 +266,7 @@ func (t *Transcript) verdict(e event.Event) string {
 	case len(e.Images) > 0:
 		details = Count(len(e.Images), "image")
 	case isLookUp(result) && result.Tool != event.ToolThink:
-		details = Count(len(lines(e.Text)), "line")
+		details = Count(1+strings.Count(strings.TrimSpace(e.Text), "\n"), "line")
 	}
 	return dotted(t.Screen.Paint(style, word), t.Screen.Paint(Dim, details))
 }
