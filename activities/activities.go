@@ -40,6 +40,8 @@ type Activities struct {
 	Options
 	mcp        *mcp.Pool
 	searchable searchability
+	// hasCallers is set where configurations come from callers, and not from whoever runs the worker.
+	hasCallers bool
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -47,10 +49,11 @@ type Activities struct {
 
 // New returns the activities of one worker.
 func New(options Options) *Activities {
-	if options.ConfigOf == nil {
+	hasCallers := options.ConfigOf != nil
+	if !hasCallers {
 		options.ConfigOf = func(string) (*config.Config, bool, error) { return options.Config, false, nil }
 	}
-	return &Activities{Options: options, mcp: mcp.NewPool(), sessions: map[string]*session{}}
+	return &Activities{Options: options, mcp: mcp.NewPool(), hasCallers: hasCallers, sessions: map[string]*session{}}
 }
 
 // Register adds the activities to a worker.

@@ -42,7 +42,8 @@ func (a *Activities) inherit(ctx context.Context, base *store.Base, in OpenInput
 	if model, err := parent.model(in.Parent.Model); err == nil {
 		settings.Model = cmp.Or(model.Info().Cheap, settings.Model)
 	}
-	base.Settings, base.Copy, base.Endpoint = settings, parent.base.Copy, parent.base.Endpoint
+	base.Settings, base.Copy = settings, parent.base.Copy
+	base.Endpoint, base.EndpointOf = parent.base.Endpoint, parent.base.EndpointOf
 	base.Status.Task, base.Status.Parent, base.Status.Level = event.Line(args.Task, TaskLine), in.Parent.ID, in.Parent.Level
 	return store.Conversation(a.Store, in.ID).Replace(ctx, delegateTask, []byte(args.Task))
 }

@@ -1,11 +1,14 @@
 package activities
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/steadyhands/steadyhands/sandbox/runner/mask"
 	"github.com/steadyhands/steadyhands/store"
 )
 
@@ -21,26 +24,30 @@ const (
 type liveText struct {
 	publish func(text string)
 	clear   func()
+	masker  *mask.Masker
 
 	// writing keeps stop from clearing before a write in progress has landed.
-	writing   sync.Mutex
-	mu        sync.Mutex
-	text      []byte
+	writing sync.Mutex
+	mu      sync.Mutex
+	// masking leads to text, and holds back what may turn out to be a secret.
+	masking   io.Writer
+	text      bytes.Buffer
 	timer     *time.Timer
 	published bool
 	stopped   bool
 }
 
 func (a *Activities) liveText(ctx context.Context, s *session, action int) *liveText {
-	id, after, masker := s.ref.ID, s.memory.Len(), s.masker
+	id, after := s.ref.ID, s.memory.Len()
 	briefly := func(write func(context.Context) error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = write(ctx)
 	}
 	return &liveText{
+		masker: s.masker,
 		publish: func(text string) {
-			live := store.Live{After: after, Action: action, Text: masker.String(text)}
+			live := store.Live{After: after, Action: action, Text: text}
 			briefly(func(ctx context.Context) error { return store.WriteLive(ctx, a.Store, id, live) })
 		},
 		clear: func() { briefly(func(ctx context.Context) error { return store.ClearLive(ctx, a.Store, id) }) },
@@ -50,8 +57,12 @@ func (a *Activities) liveText(ctx context.Context, s *session, action int) *live
 func (l *liveText) add(delta string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.text = append(l.text, delta...); len(l.text) > 2*liveBytes {
-		l.text = append(l.text[:0], l.text[len(l.text)-liveBytes:]...)
+	if l.masking == nil {
+		l.masking = l.masker.Writer(&l.text)
+	}
+	_, _ = io.WriteString(l.masking, delta) // a buffer takes everything
+	if l.text.Len() > 2*liveBytes {
+		l.text.Next(l.text.Len() - liveBytes)
 	}
 	if l.timer == nil && !l.stopped {
 		l.timer = time.AfterFunc(liveInterval, l.flush)
@@ -60,7 +71,8 @@ func (l *liveText) add(delta string) {
 
 func (l *liveText) set(text string) {
 	l.mu.Lock()
-	l.text = l.text[:0]
+	l.text.Reset()
+	l.masking = nil
 	l.mu.Unlock()
 	l.add(text)
 }
@@ -69,7 +81,7 @@ func (l *liveText) flush() {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
-	text, stopped := strings.ToValidUTF8(string(l.text), ""), l.stopped
+	text, stopped := strings.ToValidUTF8(l.text.String(), ""), l.stopped
 	l.timer = nil
 	l.mu.Unlock()
 	if !stopped {

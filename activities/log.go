@@ -55,10 +55,7 @@ func (s *session) apply(ctx context.Context, events ...event.Event) error {
 // append is the one way into the log, and so the one place where secrets are masked. It fails with
 // store.ErrConflict if another writer got there first, which leaves the session behind until it is refreshed.
 func (s *session) append(ctx context.Context, e event.Event) (event.Event, error) {
-	e.Text = s.masker.String(e.Text)
-	if e.Result != nil {
-		e.Result.Diff, e.Result.Differs = s.masker.String(e.Result.Diff), s.masker.String(e.Result.Differs)
-	}
+	s.hideSecrets(&e)
 	e, err := s.log.Append(ctx, e)
 	if err != nil {
 		return e, err

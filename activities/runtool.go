@@ -93,6 +93,9 @@ func (a *Activities) runActions(ctx context.Context, s *session, site *host.Site
 	if err := a.equip(ctx, s, site); err != nil {
 		return err
 	}
+	if err := s.restoreOutputs(ctx, site, actions); err != nil {
+		return err
+	}
 	// A delegate's writes are snapshotted as one step of the conversation that started it.
 	writes := s.ref.Root == "" && (!actions[0].Rating.ReadOnly || actions[0].Tool == event.ToolFinish && s.base.Settings.Until != "")
 	if writes {
@@ -112,6 +115,10 @@ func (a *Activities) runActions(ctx context.Context, s *session, site *host.Site
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	return s.keepResults(ctx, site, actions, results, writes, out)
+}
+
+func (s *session) keepResults(ctx context.Context, site *host.Site, actions []event.Action, results []event.Event, writes bool, out *ToolOutput) error {
 	for i, result := range results {
 		s.compareWithRecording(&result)
 		// A conflict means that the conversation was stopped, or moved to another host. The retry finds out which.
@@ -122,7 +129,7 @@ func (a *Activities) runActions(ctx context.Context, s *session, site *host.Site
 		if writes {
 			site.AfterWrite(result.ID)
 		}
-		site.KeepOutput(s.ref.ID, actions[i].ID, result.Text)
+		s.keepOutput(site, result)
 		s.report(result, out)
 		for _, note := range s.library.Instructions(s.memory, actions[i]) {
 			if _, err := s.append(ctx, note); err != nil {

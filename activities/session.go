@@ -19,9 +19,6 @@ import (
 	"github.com/steadyhands/steadyhands/tools"
 )
 
-// shortestMaskedKey keeps placeholder keys such as "ollama" from being masked wherever that word occurs.
-const shortestMaskedKey = 12
-
 // session is a worker's cache of one conversation. One activity at a time holds it, so a retry that meets its
 // earlier attempt still at work waits for it, and then finds what it stored.
 type session struct {
@@ -49,12 +46,14 @@ type session struct {
 
 // setting is what follows from a conversation's configuration.
 type setting struct {
-	config   *config.Config
-	own      bool
-	secrets  map[string]string
-	masker   *mask.Masker
-	analyzer security.Analyzer
-	models   map[string]llm.Model
+	config *config.Config
+	// own is set where the caller handed the configuration over, and borrowed where it is that of another caller.
+	own, borrowed bool
+	secrets       map[string]string
+	// callMasker is for what must reach a tool or a provider unchanged, unless it is sure to hold a secret.
+	masker, callMasker *mask.Masker
+	analyzer           security.Analyzer
+	models             map[string]llm.Model
 }
 
 // hold waits for a conversation's session and runs work on it, under heartbeats.
@@ -167,24 +166,13 @@ func (a *Activities) configure(s *session, ref Ref) error {
 	if err != nil {
 		return fatal(err)
 	}
-	hidden := slices.DeleteFunc(llm.Keys(cfg), func(key string) bool { return len(key) < shortestMaskedKey })
-	secrets := map[string]string{}
+	secrets, hidden := map[string]string{}, hiddenValues(cfg, s.base.Settings.Secrets)
 	for _, name := range s.base.Settings.Secrets {
-		if value := cfg.Env[name]; value != "" {
-			secrets[name], hidden = value, append(hidden, value)
-		}
+		secrets[name] = cfg.Env[name]
 	}
-	s.setting = setting{config: cfg, own: own, secrets: secrets, masker: mask.New(hidden), analyzer: analyzer, models: map[string]llm.Model{}}
-	return nil
-}
-
-// requireSecrets keeps commands from running without a secret that they were promised, and so unmasked.
-func (s *session) requireSecrets() error {
-	for _, name := range s.base.Settings.Secrets {
-		if s.secrets[name] == "" {
-			return faultError{fault: NoKey, error: fmt.Errorf(
-				"the secret %s is missing; set it and run `steady resume`, or give it to the worker and send resume", name)}
-		}
+	s.setting = setting{
+		config: cfg, own: own, borrowed: a.hasCallers && !own, secrets: secrets, masker: mask.New(hidden),
+		callMasker: mask.New(unmistakable(hidden)), analyzer: analyzer, models: map[string]llm.Model{},
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ const (
 	maxOverflows = 5
 )
 
+// harmless is the rating of a call that cannot run.
+var harmless = event.Rating{Risk: event.RiskLow, ReadOnly: true}
+
 // StepInput asks for the agent's next reply.
 type StepInput struct {
 	Call
@@ -37,9 +41,7 @@ type StepInput struct {
 // thinking is what a worker has learnt from a conversation's model calls.
 type thinking struct {
 	// unsaved is a paid event that the store has not yet taken. Its ID is its place in the log.
-	unsaved *event.Event
-	// wasted is what failed calls cost. It is booked with the next that succeeds.
-	wasted   event.Metrics
+	unsaved  *event.Event
 	windows  map[string]int
 	fellBack time.Time
 }
@@ -95,6 +97,14 @@ func (s *session) keep(ctx context.Context, e event.Event) (event.Event, error) 
 	return stored, err
 }
 
+// book stores what a model call that failed has cost, if anything.
+func (s *session) book(ctx context.Context, failed error) (err error) {
+	if failure, ok := errors.AsType[*llm.Error](failed); ok && failure.Spend != (event.Metrics{}) {
+		_, err = s.keep(ctx, event.Event{Kind: event.KindCharge, Spend: &failure.Spend})
+	}
+	return err
+}
+
 // nextReply gets a reply from the recording or the agent, and stores it. It returns none for a step that went on
 // a condensation or that ends a replay.
 func (a *Activities) nextReply(ctx context.Context, s *session, in StepInput, out *StepOutput) (*event.Event, error) {
@@ -112,16 +122,11 @@ func (a *Activities) nextReply(ctx context.Context, s *session, in StepInput, ou
 	var next event.Event
 	err := s.withFallbacks(ctx, in, func(model llm.Model) (err error) {
 		next, out.Overflowed, err = a.think(ctx, s, model, in)
-		if failure, ok := errors.AsType[*llm.Error](err); ok {
-			s.wasted = s.wasted.Plus(failure.Spend)
-		}
-		return err
+		return cmp.Or(s.book(ctx, err), err)
 	})
 	if err != nil {
 		return nil, err
 	}
-	spend := s.wasted.Plus(*cmp.Or(next.Spend, &event.Metrics{}))
-	next.Spend, s.wasted = &spend, event.Metrics{}
 	if next.Kind == event.KindCondensation {
 		next, err = s.keep(ctx, next)
 		out.Mark = new(stuck.OfCondensation(next.ID))
@@ -184,10 +189,12 @@ func (a *Activities) think(ctx context.Context, s *session, model llm.Model, in 
 	if failure.Window > 0 {
 		s.windows = map[string]int{model.Info().Name: failure.Window}
 	}
-	s.wasted = s.wasted.Plus(failure.Spend)
+	if err := s.book(ctx, failure); err != nil {
+		return next, true, err
+	}
 	condensation, err := s.condense(ctx, model, in, true)
 	if err != nil || condensation == nil {
-		return next, true, errors.Join(cmp.Or(err, memory.ErrCannotShrink), errors.New("the provider said: "+failure.Message))
+		return next, true, fmt.Errorf("%w (the provider said: %s)", cmp.Or(err, memory.ErrCannotShrink), failure.Message)
 	}
 	return *condensation, true, nil
 }
@@ -229,7 +236,7 @@ func (s *session) rate(action *event.Action) {
 	}
 	action.Summary = event.Line(s.masker.String(cmp.Or(action.Summary, action.Tool)), summaryBytes)
 	if action.Fault != "" {
-		action.Rating = event.Rating{Risk: event.RiskLow, ReadOnly: true}
+		action.Rating = harmless
 		return
 	}
 	settings := s.base.Settings

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	temporal "go.temporal.io/sdk/client"
 
+	"github.com/steadyhands/steadyhands/config"
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/store"
 )
@@ -22,6 +23,8 @@ type Client struct {
 	Temporal  temporal.Client
 	Store     store.FileStore
 	TaskQueue string
+	// Config, if set, holds the keys and secrets that are masked in what the caller says.
+	Config *config.Config
 	// Introduce, if set, is called before a conversation is started or moved on. It hands the caller's keys, and
 	// the named secrets, to the embedded worker.
 	Introduce func(ctx context.Context, id string, secrets []string) error

@@ -22,7 +22,7 @@ func (c *Client) Send(ctx context.Context, id, text string) error {
 	if err := workflows.CheckText("message", text); err != nil {
 		return refused(err)
 	}
-	return c.wake(ctx, id, workflows.SignalMessage, text)
+	return c.wake(ctx, id, workflows.SignalMessage, c.masked(ctx, id, text))
 }
 
 // Resume lifts a pause, or makes a conversation that has ended go on.
@@ -50,6 +50,7 @@ func (c *Client) Confirm(ctx context.Context, id string, action event.ActionRef)
 
 // Reject refuses the pending action. With a reason the agent goes on; without one the conversation stops.
 func (c *Client) Reject(ctx context.Context, id string, rejection workflows.Rejection) error {
+	rejection.Reason = c.masked(ctx, id, rejection.Reason)
 	return c.update(ctx, id, workflows.SignalReject, rejection)
 }
 

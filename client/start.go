@@ -22,12 +22,14 @@ func (c *Client) Start(ctx context.Context, id, task string, settings event.Sett
 	if err := workflows.CheckText("task", task); err != nil {
 		return refused(err)
 	}
+	task, settings = c.maskedStart(task, settings)
 	return c.begin(ctx, id, workflows.Input{Task: task, Settings: settings}, nil)
 }
 
 // Replay begins a conversation that runs a recorded script. With live, the model takes over at the script's end.
 func (c *Client) Replay(ctx context.Context, id string, script *trajectory.Script, live bool, settings event.Settings) error {
-	in := workflows.Input{Task: event.Line("Replay: "+script.Task, activities.TaskLine), Settings: settings, Seed: activities.SeedReplay}
+	task, settings := c.maskedStart(script.Task, settings)
+	in := workflows.Input{Task: event.Line("Replay: "+task, activities.TaskLine), Settings: settings, Seed: activities.SeedReplay}
 	return c.begin(ctx, id, in, activities.Recording{Script: *script, Live: live})
 }
 

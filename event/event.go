@@ -20,6 +20,7 @@ const (
 	KindCondensation Kind = "condensation" // the model's view was made smaller
 	KindRewind       Kind = "rewind"       // the model's view was taken back to an earlier event
 	KindState        Kind = "state"        // the conversation changed state
+	KindCharge       Kind = "charge"       // a model call failed, and was billed all the same
 	KindPlacement    Kind = "placement"    // a host took ownership of the sandbox
 )
 

@@ -164,15 +164,26 @@ func (s *Site) Restore(ctx context.Context, to int, at Moment) error {
 	return s.snapshots.restore(ctx, to, at)
 }
 
-// KeepOutput puts a result's text where commands can read it once it has left the model's view. The log has it
-// too, so a failure loses nothing.
-func (s *Site) KeepOutput(conversation string, action int, text string) {
+// KeepOutput puts a result's text in the folder that commands know as outputs, for when it has left the model's
+// view. The log has it too, so a failure loses nothing.
+func (s *Site) KeepOutput(outputs string, action int, text string) {
 	if len(text) <= shortestKeptOutput {
 		return
 	}
-	dir, _ := s.Sandbox.Outputs(conversation)
-	path := filepath.Join(dir, strconv.Itoa(action)+".txt")
-	if err := os.WriteFile(path, []byte(text), 0o644); errors.Is(err, os.ErrNotExist) && os.MkdirAll(dir, 0o755) == nil {
+	path := s.outputFile(outputs, action)
+	if err := os.WriteFile(path, []byte(text), 0o644); errors.Is(err, os.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o755) == nil {
 		_ = os.WriteFile(path, []byte(text), 0o644)
 	}
+}
+
+// HasOutput reports whether KeepOutput has kept an action's result.
+func (s *Site) HasOutput(outputs string, action int) bool {
+	_, err := os.Stat(s.outputFile(outputs, action))
+	return err == nil
+}
+
+// outputFile goes by the folder's name and not the conversation's, because a fork keeps the name that its model knows.
+func (s *Site) outputFile(outputs string, action int) string {
+	own, _ := s.Sandbox.Outputs(s.spec.ID)
+	return filepath.Join(filepath.Dir(own), filepath.Base(outputs), strconv.Itoa(action)+".txt")
 }

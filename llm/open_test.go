@@ -49,6 +49,8 @@ func TestANameLeadsToOneURLAndItsKey(t *testing.T) {
 		"another name at the URL":   {env: both, own: config.Model{BaseURL: gateway, Model: "a", APIKey: "gw"}, name: "claude-x", want: [4]string{"chat", gateway, "claude-x", "gw"}},
 		"another provider, own key": {env: both, own: config.Model{BaseURL: gateway, Model: "a"}, name: "anthropic/x", want: [4]string{"anthropic", anthropic, "x", "an"}},
 		"another provider, no key":  {own: config.Model{BaseURL: gateway, Model: "a", APIKey: "gw"}, name: "anthropic/x", want: [4]string{"anthropic", "http://gateway.test", "x", "gw"}},
+		"a name picks no key":       {env: variables{"ANTHROPIC_API_KEY": "an"}, own: config.Model{BaseURL: gateway}, name: "anthropic/x", want: [4]string{"anthropic", "http://gateway.test", "x", ""}},
+		"the configuration does":    {env: both, own: config.Model{BaseURL: gateway, Model: "anthropic/x"}, want: [4]string{"anthropic", "http://gateway.test", "x", "an"}},
 		"our key stays at home":     {env: both, own: config.Model{Model: "gpt-x", APIKey: "mine"}, name: "anthropic/x", want: [4]string{"anthropic", anthropic, "x", "an"}},
 		"not even to a local one":   {own: config.Model{APIKey: "mine"}, name: "vllm/x", want: [4]string{"chat", "http://127.0.0.1:8000/v1", "x", ""}},
 		"an aggregator's URL": {env: variables{"OPENROUTER_API_KEY": "or", "ANTHROPIC_API_KEY": "an"}, own: config.Model{BaseURL: router, Model: "anthropic/x"},

@@ -94,7 +94,8 @@ func routeName(env map[string]string, settings config.Model, name string) (route
 // homeProvider returns the provider that the settings' URL and key belong to.
 func homeProvider(env map[string]string, settings config.Model, name string) *provider {
 	if settings.BaseURL != "" {
-		named, _ := splitName(cmp.Or(settings.Model, name))
+		// The name has no say here, or it could choose whose key goes to this URL.
+		named, _ := splitName(settings.Model)
 		if named == nil && settings.API == apiAnthropic {
 			named = anthropicProvider
 		}

@@ -27,8 +27,9 @@ type Base struct {
 	// Origin is the workflow run that created the conversation.
 	Origin   string         `json:"origin,omitempty"`
 	Settings event.Settings `json:"settings"`
-	// Endpoint is the model's URL.
-	Endpoint string `json:"endpoint,omitempty"`
+	// Endpoint is the URL that the model named EndpointOf led to.
+	Endpoint   string `json:"endpoint,omitempty"`
+	EndpointOf string `json:"endpoint_of,omitempty"`
 	// Commit is where a clone started.
 	Commit string `json:"commit,omitempty"`
 	// Copy says that the workspace is ours, not a folder of the user's.

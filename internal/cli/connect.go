@@ -48,7 +48,7 @@ func (s *session) openStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.client = &client.Client{Store: files, TaskQueue: s.cfg.Worker.TaskQueue}
+	s.client = &client.Client{Store: files, TaskQueue: s.cfg.Worker.TaskQueue, Config: s.cfg}
 	return nil
 }
 

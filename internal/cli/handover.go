@@ -31,9 +31,13 @@ func (s *session) introduce(ctx context.Context, id string, secrets []string) er
 }
 
 // hasModelOf reports whether this shell can reach a conversation's model. A replay that never called one has none.
+// An open conversation goes to another URL only on a resume.
 func (s *session) hasModelOf(base store.Base) bool {
-	_, err := llm.Open(s.cfg, cmp.Or(s.nextModel, base.Status.Model, base.Settings.Model))
-	return err == nil || base.Replay && base.Endpoint == ""
+	model, err := llm.Open(s.cfg, cmp.Or(s.nextModel, base.Status.Model, base.Settings.Model))
+	if err != nil {
+		return base.Replay && base.Endpoint == ""
+	}
+	return s.resuming || base.Status.State.Ended() || base.Endpoint == "" || base.Endpoint == model.Info().Endpoint
 }
 
 func (s *session) checkSecrets(names []string) error {

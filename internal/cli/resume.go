@@ -23,7 +23,7 @@ amount, or to the value given. The embedded worker gets this shell's keys, as it
 	s.addLimitFlags(cmd, &to)
 	cmd.Args = func(cmd *cobra.Command, _ []string) error { return checkValues(cmd.Flags(), to) }
 	return s.target(cmd, needsTemporal, func(ctx context.Context, id string, _ []string) error {
-		if s.nextModel = to.Model; s.embedded && to.Model != "" {
+		if s.resuming, s.nextModel = true, to.Model; s.embedded && to.Model != "" {
 			if _, err := llm.Open(s.cfg, to.Model); err != nil {
 				return err
 			}

@@ -45,6 +45,8 @@ type session struct {
 	startedServer bool
 	// client has a store after openStore, and Temporal too after connect.
 	client *client.Client
+	// resuming lets this shell's URL replace that of an open conversation.
+	resuming bool
 	// nextModel is the model that the command is about to switch a conversation to.
 	nextModel  string
 	background sync.WaitGroup
