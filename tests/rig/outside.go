@@ -15,14 +15,21 @@ import (
 // OutsideTemporal starts a stock Temporal service with the Temporal CLI, and returns its address.
 func OutsideTemporal(t testing.TB) string {
 	t.Helper()
+	address, _ := StartTemporal(t)
+	return address
+}
+
+// StartTemporal is OutsideTemporal for a test that needs the process too.
+func StartTemporal(t testing.TB) (string, *Process) {
+	t.Helper()
 	temporal, port := testenv.Program(t, "temporal"), testenv.FreePort(t)
 	address := fmt.Sprintf("127.0.0.1:%d", port)
-	Launch(t, exec.Command(temporal, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", strconv.Itoa(port),
+	server := Launch(t, exec.Command(temporal, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", strconv.Itoa(port),
 		"--db-filename", filepath.Join(t.TempDir(), "temporal.db"), "--log-level", "error"))
 	Until(t, "Temporal to start", func() bool {
 		return exec.Command(temporal, "operator", "namespace", "describe", "--namespace", "default", "--address", address).Run() == nil
 	})
-	return address
+	return address, server
 }
 
 // GoOutside makes the user run cmd/starter against an outside service, whose workers may use the workspace.

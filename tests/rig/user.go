@@ -27,6 +27,8 @@ type User struct {
 	Model *llmtest.Server
 	// Program is the one that Run and Start call: steady, or starter.
 	Program string
+	// Account, if set, is whom the commands run as.
+	Account *syscall.Credential
 }
 
 // New sets up a user whose conversations run in the busybox image against a scripted model. A nil script gives
@@ -75,6 +77,9 @@ func (u *User) For(t testing.TB, script llmtest.Script, options ...llmtest.Optio
 func (u *User) Command(path string, args ...string) *exec.Cmd {
 	command := exec.Command(path, args...)
 	command.Dir = u.Workspace
+	if u.Account != nil {
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: u.Account}
+	}
 	for name, value := range u.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
