@@ -29,6 +29,9 @@ const (
 	Full      Fault = "Full"      // this host is at its limit of sandboxes
 )
 
+// admissionRetry is how often a conversation asks again for room on a full host.
+const admissionRetry = 2 * time.Second
+
 // Details is what a fault tells the workflow.
 type Details struct {
 	RetryAfter time.Duration `json:"retry_after,omitempty"`
@@ -37,7 +40,7 @@ type Details struct {
 
 // FaultOf returns the fault that an activity's error is, or "".
 func FaultOf(err error) Fault {
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.NonRetryable() {
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && (failure.NonRetryable() || failure.Type() == string(Full)) {
 		return Fault(failure.Type())
 	}
 	return ""
@@ -107,8 +110,12 @@ func forHistory(err error, mask func(string) string) error {
 		return nil
 	}
 	message := event.Line(mask(err.Error()), 2000)
-	if fault, details := classify(err); fault != "" {
+	switch fault, details := classify(err); fault {
+	case "":
+		return temporal.NewApplicationError(message, "Passing")
+	case Full: // Temporal's own retries add nothing to the history, however long the wait
+		return temporal.NewApplicationErrorWithOptions(message, string(Full), temporal.ApplicationErrorOptions{NextRetryDelay: admissionRetry})
+	default:
 		return temporal.NewNonRetryableApplicationError(message, string(fault), nil, details)
 	}
-	return temporal.NewApplicationError(message, "Passing")
 }

@@ -3,6 +3,8 @@ package activities
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"hash/crc32"
 	"strings"
 	"time"
 
@@ -46,6 +48,8 @@ type Action struct {
 	// Sleep and Agent are the arguments of the two tools that the workflow carries out itself.
 	Sleep time.Duration `json:"sleep,omitempty"`
 	Agent string        `json:"agent,omitempty"`
+	// TaskSum tells apart delegates whose tasks begin alike.
+	TaskSum string `json:"task_sum,omitempty"`
 }
 
 // Manner says how an action is carried out. By default that is alone, by a tool.
@@ -89,6 +93,7 @@ func (s *session) describeAction(action event.Action) Action {
 		var args tools.DelegateArgs
 		_ = json.Unmarshal(action.Args, &args) // checked against the schema when the reply was read
 		brief.Manner, brief.Agent = Delegates, event.Line(cmp.Or(args.Agent, agents.Coder), 64)
+		brief.TaskSum = fmt.Sprintf("%x", crc32.ChecksumIEEE(action.Args))
 	case action.Tool == event.ToolAsk || action.Tool == event.ToolFinish || action.Tool == event.ToolDecline || action.Tool == event.ToolPlan:
 	case action.Tool == event.ToolBash: // commands share a directory and variables, so their order counts
 	case spec.ReadOnly || action.Rating.ReadOnly:

@@ -27,12 +27,12 @@ func (c *conversation) act(ctx workflow.Context, reply activities.StepOutput) (*
 		}
 		if refusal != "" {
 			c.settle(ctx, actions[0], event.OutcomeRejected, refusal)
-			c.observeRefusal(reply.Event, actions[0])
+			c.observe(reply.Event, actions[0], string(event.OutcomeRejected))
 			actions, skipped = actions[1:], "an earlier call of the same reply was refused"
 			continue
 		}
 		group := c.together(actions)
-		if conclusion, err = c.perform(ctx, group); err != nil {
+		if conclusion, err = c.perform(ctx, reply.Event, group); err != nil {
 			return nil, err
 		}
 		if actions = actions[len(group):]; conclusion != nil {
@@ -51,11 +51,11 @@ func (c *conversation) together(actions []activities.Action) []activities.Action
 	return actions[:n]
 }
 
-func (c *conversation) perform(ctx workflow.Context, group []activities.Action) (*event.Ending, error) {
+func (c *conversation) perform(ctx workflow.Context, reply int, group []activities.Action) (*event.Ending, error) {
 	c.Status.Doing = group[0].Summary
 	switch group[0].Manner {
 	case activities.Delegates:
-		return nil, c.delegate(ctx, group)
+		return nil, c.delegate(ctx, reply, group)
 	case activities.Sleeps:
 		return nil, c.sleep(ctx, group[0])
 	default:

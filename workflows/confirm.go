@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -104,23 +105,32 @@ func (c *conversation) checkPending(ref event.ActionRef) error {
 	return nil
 }
 
-// decide settles a pending action, or hands the decision to the delegate whose action it is. No reason confirms.
-func (c *conversation) decide(ctx workflow.Context, ref event.ActionRef, reason string) {
+// approve lets a pending action run.
+func (c *conversation) approve(ctx workflow.Context, ref event.ActionRef) {
+	if d, inner := c.takePending(ref); d != nil {
+		d.signal(ctx, SignalConfirm, inner)
+	}
+}
+
+// refuse gives a pending action the user's reason as its result.
+func (c *conversation) refuse(ctx workflow.Context, ref event.ActionRef, reason string) {
+	if d, inner := c.takePending(ref); d != nil {
+		d.signal(ctx, SignalReject, Rejection{Action: inner, Reason: reason})
+	} else {
+		c.gate.refusal = "Not run: the user refused it, and said: " + reason
+	}
+}
+
+// takePending marks an action as decided. For a delegate's, it returns that delegate and the action's id there.
+func (c *conversation) takePending(ref event.ActionRef) (*delegate, event.ActionRef) {
 	own, inner, delegated := strings.Cut(string(ref), ".")
 	if !delegated {
 		c.gate.decided = true
-		if reason != "" {
-			c.gate.refusal = "Not run: the user refused it, and said: " + reason
-		}
-		return
+		return nil, ""
 	}
 	d := c.delegates[slices.IndexFunc(c.delegates, func(d *delegate) bool { return strconv.Itoa(d.Action) == own })]
 	d.pending, d.State = nil, event.Running
-	if reason == "" {
-		d.signal(ctx, SignalConfirm, event.ActionRef(inner))
-	} else {
-		d.signal(ctx, SignalReject, Rejection{Action: event.ActionRef(inner), Reason: reason})
-	}
+	return d, event.ActionRef(inner)
 }
 
 // refuseForMessage makes a message a refusal of all that is pending, and of what is confirmed but has not begun.
@@ -129,7 +139,7 @@ func (c *conversation) refuseForMessage(ctx workflow.Context, text string) {
 		c.gate.decided = false
 	}
 	for _, pending := range c.pending() {
-		c.decide(ctx, pending.Action, event.Line(text, 2000))
+		c.refuse(ctx, pending.Action, cmp.Or(event.Line(text, 2000), "nothing that can be shown"))
 	}
 }
 
@@ -140,7 +150,7 @@ func (c *conversation) onConfirm(payload json.RawMessage) (effect, error) {
 			return nil, err
 		}
 	}
-	return func(ctx workflow.Context) { c.decide(ctx, ref, "") }, c.checkPending(ref)
+	return func(ctx workflow.Context) { c.approve(ctx, ref) }, c.checkPending(ref)
 }
 
 func (c *conversation) onReject(payload json.RawMessage) (effect, error) {
@@ -157,7 +167,7 @@ func (c *conversation) onReject(payload json.RawMessage) (effect, error) {
 		return nil, err
 	}
 	if strings.TrimSpace(rejection.Reason) != "" {
-		return func(ctx workflow.Context) { c.decide(ctx, rejection.Action, rejection.Reason) }, CheckText("reason", rejection.Reason)
+		return func(ctx workflow.Context) { c.refuse(ctx, rejection.Action, rejection.Reason) }, CheckText("reason", rejection.Reason)
 	}
 	return func(ctx workflow.Context) {
 		if g := c.gate; g != nil {

@@ -3,6 +3,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 
 	"go.temporal.io/sdk/temporal"
@@ -39,6 +40,8 @@ type carried struct {
 	Strikes   strikes        `json:"strikes"`
 	Failures  int            `json:"failures,omitempty"`
 	Overflows int            `json:"overflows,omitempty"`
+	// Reports counts what a delegate has sent its parent.
+	Reports int `json:"reports,omitempty"`
 }
 
 type conversation struct {
@@ -66,7 +69,7 @@ type conversation struct {
 
 // Conversation runs an agent on a task until it ends. Its result is its last status.
 func Conversation(ctx workflow.Context, in Input) (event.Status, error) {
-	if err := in.Validate(); err != nil {
+	if err := cmp.Or(in.Validate(), in.checkOrigin(workflow.GetInfo(ctx))); err != nil {
 		return event.Status{}, temporal.NewNonRetryableApplicationError(err.Error(), "BadInput", nil)
 	}
 	c := &conversation{input: in}
@@ -137,7 +140,10 @@ func (c *conversation) turn(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
-	if conclusion != nil && !reply.More && !c.unread() {
+	switch {
+	case c.rewind != nil:
+		return errRewind
+	case conclusion != nil && !reply.More && !c.unread():
 		return c.conclude(ctx, *conclusion)
 	}
 	return c.checkStuck(ctx, reply)

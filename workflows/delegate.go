@@ -21,12 +21,17 @@ type delegate struct {
 	reason  string
 	pending *event.Pending
 	future  workflow.ChildWorkflowFuture
+	// sending lets one signal at a time travel, and heard is the latest report: Temporal may swap those under way.
+	sending workflow.Mutex
+	heard   int
 	done    bool
+	result  string
 }
 
 // report is what a delegate tells its parent.
 type report struct {
 	ID      string         `json:"id"`
+	Number  int            `json:"number"`
 	State   event.State    `json:"state"`
 	Reason  string         `json:"reason,omitempty"`
 	Total   event.Metrics  `json:"total"`
@@ -35,7 +40,7 @@ type report struct {
 
 // delegate runs one child conversation for each action, side by side. They share out what is left of the limits,
 // so that together they cannot pass them.
-func (c *conversation) delegate(ctx workflow.Context, actions []activities.Action) error {
+func (c *conversation) delegate(ctx workflow.Context, reply int, actions []activities.Action) error {
 	var allowance event.Settings
 	for _, l := range c.limits() {
 		if !l.allot(c.spent(), len(actions), &allowance) {
@@ -57,6 +62,9 @@ func (c *conversation) delegate(ctx workflow.Context, actions []activities.Actio
 	cancel()
 	if err := workflow.Await(ctx, allDone); err != nil {
 		return err
+	}
+	for i, d := range c.delegates {
+		c.observe(reply, actions[i], d.result)
 	}
 	c.delegates = nil
 	if err != nil {
@@ -82,6 +90,7 @@ func (c *conversation) startDelegate(ctx workflow.Context, action activities.Act
 	return &delegate{
 		Delegate: event.Delegate{ID: id, Action: action.ID, Agent: action.Agent, State: event.Loading},
 		future:   workflow.ExecuteChildWorkflow(ctx, Name, Input{Settings: allowance, Parent: &parent}),
+		sending:  workflow.NewMutex(ctx),
 	}
 }
 
@@ -102,7 +111,7 @@ func (c *conversation) collect(ctx workflow.Context, d *delegate) {
 	if len(status.Outputs) > 0 {
 		text += "\n\nOutputs: " + string(status.Outputs)
 	}
-	d.State, d.Total, d.pending, d.done = status.State, status.Total, nil, true
+	d.State, d.Total, d.pending, d.done, d.result = status.State, status.Total, nil, true, text
 	c.post(ctx, event.Event{
 		Kind: event.KindResult, Text: text, Spend: &status.Total,
 		Result: &event.Result{Action: d.Action, Tool: event.ToolDelegate, Outcome: outcome, Delegate: d.ID},
@@ -138,11 +147,17 @@ func (c *conversation) stateOfDelegates() (event.State, string) {
 	return event.Running, ""
 }
 
+// signal returns at once, since a handler must not wait.
 func (d *delegate) signal(ctx workflow.Context, name string, payload any) {
-	if !d.done {
-		// This waits for the child to start, which a handler must not. A child that has ended needs no signal.
-		workflow.Go(ctx, func(ctx workflow.Context) { d.future.SignalChildWorkflow(ctx, name, payload) })
-	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		if d.sending.Lock(ctx) != nil {
+			return
+		}
+		defer d.sending.Unlock()
+		if !d.done {
+			_ = d.future.SignalChildWorkflow(ctx, name, payload).Get(ctx, nil) // a child that has ended needs no signal
+		}
+	})
 }
 
 func (d *delegate) resume(ctx workflow.Context) {
@@ -158,17 +173,24 @@ func (c *conversation) reportToParent(ctx workflow.Context) {
 		return
 	}
 	status := c.status()
-	workflow.SignalExternalWorkflow(ctx, c.Parent.ID, "", signalReport,
-		report{ID: status.ID, State: status.State, Reason: status.Reason, Total: status.Total, Pending: status.Pending})
+	c.Reports++
+	workflow.SignalExternalWorkflow(ctx, c.Parent.ID, "", signalReport, report{
+		ID: status.ID, Number: c.Reports, State: status.State, Reason: status.Reason, Total: status.Total, Pending: status.Pending,
+	})
 }
 
 func (c *conversation) onReport(payload json.RawMessage) (effect, error) {
 	var r report
-	return func(workflow.Context) {
+	err := json.Unmarshal(payload, &r)
+	return func(ctx workflow.Context) {
 		for _, d := range c.delegates {
-			if d.ID == r.ID && !d.done {
-				d.State, d.reason, d.Total, d.pending = r.State, r.Reason, r.Total, r.Pending
+			if d.ID != r.ID || d.done || r.Number <= d.heard {
+				continue
+			}
+			d.heard, d.State, d.reason, d.Total, d.pending = r.Number, r.State, r.Reason, r.Total, r.Pending
+			if d.State == event.Paused && d.reason == pausedOnRequest && c.Paused == "" {
+				d.resume(ctx) // nothing would show that the parent waits for it
 			}
 		}
-	}, json.Unmarshal(payload, &r)
+	}, err
 }

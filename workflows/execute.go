@@ -19,8 +19,6 @@ const (
 	// quietAttempts and quietWait are how long a fault may last before the status names it.
 	quietAttempts = 4
 	quietWait     = 5 * time.Second
-	// admissionRetry is how often a conversation asks again for room on a full host.
-	admissionRetry = 2 * time.Second
 )
 
 // job is an activity and the rules that it runs under.
@@ -34,6 +32,8 @@ type job struct {
 	interruptible bool
 	// dispensable gives up where others wait for a fault to pass.
 	dispensable bool
+	// parking returns a missing key as an error, where others pause for it.
+	parking bool
 }
 
 // errHostLost says that the sandbox's host stayed away for longer than the conversation waits.
@@ -48,7 +48,7 @@ func (c *conversation) call(ctx workflow.Context, j job, in activities.Caller, o
 		case err == nil:
 			c.advance(*out.Report(), sent)
 			return nil
-		case activities.FaultOf(err) == activities.NoKey:
+		case activities.FaultOf(err) == activities.NoKey && !j.parking && !c.Status.State.Ended():
 			c.Paused = explain(err)
 			err = c.holdWhilePaused(ctx)
 		case errors.Is(err, errHostLost) && c.Parent == nil:
@@ -78,9 +78,6 @@ func (c *conversation) execute(ctx workflow.Context, j job, in, out any) error {
 			return err
 		case fault == activities.Full:
 			c.setDelay(ctx, explain(err))
-			if _, err := workflow.AwaitWithTimeout(ctx, admissionRetry, func() bool { return c.interruption() != nil }); err != nil {
-				return err
-			}
 		case fault != "":
 			return err
 		case unclaimed(err) && patient:
@@ -123,6 +120,7 @@ func (c *conversation) optionsFor(j job, patient bool) workflow.ActivityOptions 
 	}
 	if !patient {
 		options.RetryPolicy.MaximumAttempts = quietAttempts
+		options.RetryPolicy.NonRetryableErrorTypes = []string{string(activities.Full)}
 	}
 	if j.onHost && c.Queue != "" {
 		options.TaskQueue = c.Queue

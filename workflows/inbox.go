@@ -20,10 +20,12 @@ func (c *conversation) post(ctx workflow.Context, e event.Event) {
 	c.changes++
 	run := workflow.GetInfo(ctx).OriginalRunID
 	// The checksum tells apart entries that share a number because the workflow was reset.
-	e.Key = fmt.Sprintf("%s/%d/%x", run[max(len(run)-12, 0):], c.entries, crc32.ChecksumIEEE([]byte(string(e.Kind)+e.Text)))
+	e.Key = fmt.Sprintf("%s/%d/%x", run[max(len(run)-12, 0):], c.entries, checksum(string(e.Kind)+e.Text))
 	e.Time = workflow.Now(ctx).UTC()
 	c.Inbox = append(c.Inbox, e)
 }
+
+func checksum(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 
 // settle queues the result of an action that no tool carries out.
 func (c *conversation) settle(ctx workflow.Context, action activities.Action, outcome event.Outcome, text string) {
@@ -87,8 +89,11 @@ func (c *conversation) advance(progress activities.Progress, sent delivery) {
 
 // record writes the inbox and the status to the store.
 func (c *conversation) record(ctx workflow.Context) error {
-	return c.call(ctx, job{activity: activities.RecordName, summary: "Record " + string(c.Status.State)},
-		&activities.RecordInput{}, &activities.Progress{})
+	return c.call(ctx, c.recording(), &activities.RecordInput{}, &activities.Progress{})
+}
+
+func (c *conversation) recording() job {
+	return job{activity: activities.RecordName, summary: "Record " + string(c.Status.State)}
 }
 
 // trimInbox records entries until the rest fit in one activity's input.
@@ -110,5 +115,5 @@ func (c *conversation) abandonActions(ctx workflow.Context, because string) erro
 	}
 	in := activities.RecordInput{Abandon: because, Running: c.running}
 	c.running = 0
-	return c.call(ctx, job{activity: activities.RecordName, summary: "Record " + string(c.Status.State)}, &in, &activities.Progress{})
+	return c.call(ctx, c.recording(), &in, &activities.Progress{})
 }

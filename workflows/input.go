@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"go.temporal.io/sdk/workflow"
+
 	"github.com/steadyhands/steadyhands/activities"
 	"github.com/steadyhands/steadyhands/event"
 )
@@ -50,6 +52,15 @@ func (in *Input) Validate() error {
 		}
 	}
 	return in.Settings.Validate()
+}
+
+// checkOrigin refuses from anybody else the keys that only a conversation itself sets.
+func (in *Input) checkOrigin(info *workflow.Info) error {
+	parent := info.ParentWorkflowExecution
+	if in.Carried != nil && info.ContinuedExecutionRunID == "" || in.Parent != nil && (parent == nil || parent.ID != in.Parent.ID) {
+		return errors.New("bad input: the keys _parent and _carried are for a conversation's own use; leave them out")
+	}
+	return nil
 }
 
 // CheckText refuses a task or a message that is blank or too long.

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/temporal"
@@ -60,7 +61,10 @@ func (c *conversation) load(ctx workflow.Context) error {
 	if err := c.prepare(ctx, false); err != nil {
 		return err
 	}
-	if idle && !c.woken {
+	switch {
+	case c.rewind != nil:
+		return errRewind
+	case idle && !c.woken:
 		return c.awaitUser(ctx, "opened from the store")
 	}
 	return nil
@@ -124,8 +128,8 @@ func (c *conversation) close(ctx workflow.Context, cause error) (event.Status, e
 	if c.stop == nil {
 		c.woken = false
 	}
-	c.stop, c.Paused = nil, ""
-	c.answerRewind(end)
+	c.stop, c.Paused, c.Overflows = nil, "", 0
+	c.answerRewind(fmt.Errorf("the conversation ended as %s first", end.state))
 	c.enter(ctx, end.state, end.reason)
 	if c.opened {
 		// A damaged store or a lost host must not keep the workflow open, so failures here change nothing.
@@ -139,7 +143,7 @@ func (c *conversation) close(ctx workflow.Context, cause error) (event.Status, e
 	for c.opened && !c.woken && c.Status.Events > 0 && len(c.Inbox) > 0 && c.record(ctx) == nil {
 		c.drain(ctx)
 	}
-	c.woken = c.woken && c.opened && c.Status.Events > 0
+	c.woken = c.woken && c.opened
 	status := c.status()
 	if end.state == event.Error {
 		return status, temporal.NewNonRetryableApplicationError(end.reason, FailureType, nil, status)

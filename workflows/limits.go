@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/steadyhands/steadyhands/event"
@@ -19,6 +20,15 @@ type Resumption struct {
 // Validate refuses negative limits.
 func (r Resumption) Validate() error {
 	return event.Settings{MaxIterations: r.MaxIterations, MaxBudget: r.MaxBudget}.Validate()
+}
+
+// over keeps what an earlier resume asked for, if that has yet to be acted on.
+func (r Resumption) over(earlier *Resumption) *Resumption {
+	if earlier != nil {
+		r.MaxIterations, r.MaxBudget = cmp.Or(r.MaxIterations, earlier.MaxIterations), cmp.Or(r.MaxBudget, earlier.MaxBudget)
+		r.Model = cmp.Or(r.Model, earlier.Model)
+	}
+	return &r
 }
 
 // limit is a control flag: something that a conversation uses up.

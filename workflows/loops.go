@@ -35,7 +35,8 @@ func (c *conversation) checkStuck(ctx workflow.Context, reply activities.StepOut
 		c.Detector.Reset()
 	}
 	loop := c.Detector.Check(c.Terms.Stuck)
-	if loop == nil || reply.Event == 0 && reply.Mark == nil {
+	// A step without a reply has not shown what the agent makes of the last remedy.
+	if loop == nil || reply.Event == 0 && (reply.Mark == nil || loop.Type != stuck.ContextWindow) {
 		return nil
 	}
 	if c.Status.Local.Steps-c.Strikes.Step > forgiveAfter {
@@ -75,13 +76,12 @@ func outOfLoop(loop event.Loop, tried string) *rewindRequest {
 			"The files are as those steps left them. Take a different approach.", stuck.Describe(loop), tried)}
 }
 
-// observeRefusal lets the detector see an agent that keeps asking for what it has been refused.
-func (c *conversation) observeRefusal(reply int, action activities.Action) {
-	summary, _ := json.Marshal(struct {
-		Refused string `json:"refused"`
-	}{action.Summary})
-	c.Detector.Observe(stuck.OfResult(reply, event.Action{Tool: action.Tool, Args: summary},
-		event.Event{Result: &event.Result{Tool: action.Tool, Outcome: event.OutcomeRejected}}))
+// observe shows the detector an action whose result is the workflow's own: a refusal, or a delegate's answer.
+func (c *conversation) observe(reply int, action activities.Action, result string) {
+	c.Detector.Observe(stuck.Mark{
+		Event: reply, Kind: stuck.KindResult,
+		Action: uint64(checksum(action.Tool + action.Summary + action.TaskSum)), Result: uint64(checksum(result)),
+	})
 }
 
 func (c *conversation) onRecover(payload json.RawMessage) (effect, error) {
@@ -93,6 +93,10 @@ func (c *conversation) onRecover(payload json.RawMessage) (effect, error) {
 		return c.onStop(nil)
 	case how != RecoverRewind && how != RecoverRestart:
 		return nil, errors.New(`the payload must be "rewind", "restart" or "stop"`)
+	case c.rewind != nil:
+		return nil, errRewinding
+	case c.Status.Events == 0:
+		return nil, errors.New("the agent has not begun, so there is nothing to recover from; send resume")
 	case c.Paused == "":
 		return nil, errors.New("the conversation is not paused, so there is nothing to recover from")
 	case how == RecoverRestart:

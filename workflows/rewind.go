@@ -15,6 +15,8 @@ import (
 // errRewind carries a conversation out of its turn, so that it can be taken back.
 var errRewind = errors.New("the conversation is being rewound")
 
+var errRewinding = errors.New("a rewind is already under way")
+
 type rewindRequest struct {
 	to   int
 	note string
@@ -34,7 +36,7 @@ func (c *conversation) onRewind(payload json.RawMessage) (effect, error) {
 	case c.Parent != nil:
 		return nil, fmt.Errorf("a delegate cannot be rewound; rewind %s", c.Parent.Root)
 	case c.rewind != nil:
-		return nil, errors.New("a rewind is already under way")
+		return nil, errRewinding
 	case c.opened && to >= c.Status.Events:
 		return nil, fmt.Errorf("there is no event %d; the last is %d", to, c.Status.Events-1)
 	}
@@ -74,12 +76,17 @@ func (c *conversation) goBack(ctx workflow.Context) error {
 		err = c.call(ctx, rewind, &in, &activities.Progress{})
 	}
 	request.done = true
+	reason := fmt.Sprintf("rewound to event %d", request.to)
 	if err != nil {
-		request.err = errors.New(explain(err))
+		request.err, reason = errors.New(explain(err)), "the rewind failed: "+explain(err)
 	}
-	if err != nil || !request.files || c.woken {
+	// A user's rewind that cannot be done is no reason to end the conversation.
+	if !request.files || err != nil && activities.FaultOf(err) != activities.Fatal {
 		return err
 	}
+	if c.woken {
+		return nil
+	}
 	c.Paused, c.Status.Answer = "", ""
-	return c.awaitUser(ctx, fmt.Sprintf("rewound to event %d", request.to))
+	return c.awaitUser(ctx, reason)
 }

@@ -151,6 +151,9 @@ func (c *conversation) onMessage(payload json.RawMessage) (effect, error) {
 }
 
 func (c *conversation) onPause(json.RawMessage) (effect, error) {
+	if c.closing() {
+		return nil, fmt.Errorf("the conversation has ended as %s", c.Status.State)
+	}
 	return func(ctx workflow.Context) {
 		if c.Paused == "" {
 			c.Paused = pausedOnRequest
@@ -174,7 +177,7 @@ func (c *conversation) onResume(payload json.RawMessage) (effect, error) {
 		if c.Paused == "" && c.Parent == nil {
 			c.woken, c.resumed = true, true
 		}
-		c.Paused, c.resumption = "", &resumption
+		c.Paused, c.resumption = "", resumption.over(c.resumption)
 		c.applyResumption()
 		for _, d := range c.delegates {
 			d.resume(ctx)
@@ -184,9 +187,11 @@ func (c *conversation) onResume(payload json.RawMessage) (effect, error) {
 
 func (c *conversation) onStop(json.RawMessage) (effect, error) {
 	return func(workflow.Context) {
-		if c.Status.State.Ended() && !c.woken {
-			return
+		if !c.closing() {
+			c.halt("stopped on request")
 		}
-		c.halt("stopped on request")
 	}, nil
 }
+
+// closing reports whether the conversation has ended, and nothing has asked it to go on.
+func (c *conversation) closing() bool { return c.Status.State.Ended() && !c.woken }

@@ -85,19 +85,33 @@ func (c *conversation) wait(ctx workflow.Context, w waiting) error {
 		}
 		entered := c.enter(ctx, state, reason)
 		if c.Changed || len(c.Inbox) > 0 && c.Status.Events > 0 {
-			if err := c.record(ctx); err != nil {
+			err := c.park(ctx, entered)
+			if err == nil {
+				continue
+			} else if activities.FaultOf(err) != activities.NoKey {
 				return err
 			}
-			if entered && state.NeedsPerson() {
-				c.notify(ctx)
-			}
-			continue
+			// The configuration is broken, so not even this pause can be stored.
+			c.Paused = explain(err)
+			c.enter(ctx, event.Paused, c.Paused)
 		}
 		seen := c.changes
-		if err := workflow.Await(ctx, func() bool { return c.changes != seen || c.Paused == "" && expired() }); err != nil {
+		news := func() bool { return c.changes != seen || c.interruption() != nil || c.Paused == "" && expired() }
+		if err := workflow.Await(ctx, news); err != nil {
 			return err
 		}
 	}
+}
+
+// park stores the state that a wait shows, and calls for a person if that is news.
+func (c *conversation) park(ctx workflow.Context, entered bool) error {
+	j := c.recording()
+	j.parking = true
+	err := c.call(ctx, j, &activities.RecordInput{}, &activities.Progress{})
+	if err == nil && entered && c.Status.State.NeedsPerson() {
+		c.notify(ctx)
+	}
+	return err
 }
 
 // holdWhilePaused is a safe point. It leaves the conversation at work, unless it still waits for its provider.

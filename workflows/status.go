@@ -34,8 +34,11 @@ func (c *conversation) status() event.Status {
 	switch {
 	case c.delay != "":
 		status.Reason = c.delay
-	case c.Paused != "" && status.State != event.Paused:
+	case c.Paused != "" && status.State != event.Paused && !status.State.Ended():
 		status.Reason = "pausing at the next safe point"
+	}
+	if status.State.NeedsPerson() {
+		status.Doing = ""
 	}
 	status.Hint = strings.TrimSpace(c.refusal + " " + hint(status))
 	return status

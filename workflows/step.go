@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"fmt"
-	"hash/crc32"
 	"math"
 	"time"
 
@@ -58,7 +57,7 @@ func (c *conversation) backOff(ctx workflow.Context, cause error) error {
 	c.Failures++
 	// Conversations must not come back in step with each other, and a checksum is the same on replay.
 	seed := fmt.Sprintf("%s/%d", c.Status.ID, workflow.Now(ctx).UnixNano())
-	jitter := float64(crc32.ChecksumIEEE([]byte(seed))) / math.MaxUint32
+	jitter := float64(checksum(seed)) / math.MaxUint32
 	next := workflow.Now(ctx).UTC().Add(llm.Backoff(c.Failures, activities.DetailsOf(cause).RetryAfter, jitter))
 	c.Status.NextTry = next
 	defer func() { c.Status.NextTry = time.Time{} }()
