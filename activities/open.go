@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type OpenInput struct {
 type OpenOutput struct {
 	Status event.Status `json:"status"`
 	Terms  Terms        `json:"terms"`
+	// Opening is set where the conversation had ended before it began.
+	Opening *Opening `json:"opening,omitempty"`
 }
 
 // Terms is what the workflow must know of the settings and of the worker's configuration.
@@ -63,14 +66,19 @@ func (a *Activities) open(ctx context.Context, in OpenInput) (out OpenOutput, er
 			return fatalf("the background server was started with another store (%s); run `steady server stop` and try again", a.Config.Store.URL)
 		}
 		s.ref = Ref{}
-		switch err = a.sync(ctx, s, in.Ref, true); {
-		case err == nil && s.log.Len() > 0:
+		var opening *Opening
+		if err = a.sync(ctx, s, in.Ref, true); err == nil {
+			opening, err = s.postponed(ctx, in)
+		}
+		switch {
+		case err == nil && (s.log.Len() > 0 || opening != nil):
 			err = a.reopen(ctx, s, in)
 		case err == nil || errors.Is(err, fs.ErrNotExist) && !is[*store.DamageError](err):
 			err = a.create(ctx, s, cfg, in)
 		}
 		if err == nil {
 			out = a.terms(ctx, s)
+			out.Opening = opening
 		}
 		return err
 	})
@@ -135,6 +143,13 @@ func (a *Activities) reopen(ctx context.Context, s *session, in OpenInput) error
 	if in.Settings.Model != "" {
 		s.base.Status.Model = in.Settings.Model
 	}
+	// An input that merely repeats the first limits does not take back what a resume has set.
+	if settings.MaxIterations != was.MaxIterations {
+		s.base.Status.MaxIterations = settings.MaxIterations
+	}
+	if settings.MaxBudget != was.MaxBudget {
+		s.base.Status.MaxBudget = settings.MaxBudget
+	}
 	s.base.Settings, s.base.Origin = settings, in.Origin
 	s.base.Status.Pending, s.base.Status.Delegates, s.base.Status.NextTry = nil, nil, time.Time{}
 	s.base.Status.State, s.base.Status.Reason, s.base.Status.Hint, s.base.Status.Doing = event.Loading, "", "", ""
@@ -145,11 +160,11 @@ func (a *Activities) reopen(ctx context.Context, s *session, in OpenInput) error
 	return s.save(ctx)
 }
 
-// describeSettings shows the settings in the status, but keeps limits that were raised and a model that was switched to.
+// describeSettings shows the settings in the status, but keeps limits that a resume has set and a model that was switched to.
 func (s *session) describeSettings() {
 	settings, status := s.base.Settings, &s.base.Status
 	status.Agent = settings.Agent
-	status.MaxIterations, status.MaxBudget = max(status.MaxIterations, settings.MaxIterations), max(status.MaxBudget, settings.MaxBudget)
+	status.MaxIterations, status.MaxBudget = cmp.Or(status.MaxIterations, settings.MaxIterations), cmp.Or(status.MaxBudget, settings.MaxBudget)
 	if status.Model == "" {
 		status.Model = settings.Model
 	}

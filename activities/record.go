@@ -14,6 +14,8 @@ type RecordInput struct {
 	Abandon string `json:"abandon,omitempty"`
 	// Running is the first of the actions that a tool may have begun.
 	Running int `json:"running,omitempty"`
+	// Opening comes with Abandon where the conversation has not begun.
+	Opening *Opening `json:"opening,omitempty"`
 }
 
 func (a *Activities) record(ctx context.Context, in RecordInput) (out Progress, err error) {
@@ -43,6 +45,9 @@ func (a *Activities) record(ctx context.Context, in RecordInput) (out Progress, 
 			}
 			return event.OutcomeInterrupted, text
 		})
+		if err == nil && in.Opening != nil {
+			err = s.postpone(ctx, *in.Opening)
+		}
 		if err != nil {
 			return err
 		}

@@ -108,12 +108,13 @@ func (c *conversation) trimInbox(ctx workflow.Context) error {
 
 // abandonActions ends the work in hand, and gives each action that has no result one that says why.
 func (c *conversation) abandonActions(ctx workflow.Context, because string) error {
-	if c.Status.Events > 0 {
-		if err := c.trimInbox(ctx); err != nil {
-			return err
-		}
-	}
 	in := activities.RecordInput{Abandon: because, Running: c.running}
+	if c.Status.Events == 0 {
+		messages := slices.DeleteFunc(slices.Clone(c.batch()), func(e event.Event) bool { return !isMessage(e) })
+		in.Opening = &activities.Opening{Task: c.input.Task, Seed: c.input.Seed, Messages: messages}
+	} else if err := c.trimInbox(ctx); err != nil {
+		return err
+	}
 	c.running = 0
 	return c.call(ctx, c.recording(), &in, &activities.Progress{})
 }

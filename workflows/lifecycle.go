@@ -84,7 +84,9 @@ func (c *conversation) open(ctx workflow.Context) error {
 		return err
 	}
 	c.Status, c.Terms, c.opened = out.Status, out.Terms, true
-	if c.Status.Events == 0 && c.input.Task == "" && c.input.Seed == "" && first >= 0 {
+	if opening := out.Opening; opening != nil {
+		c.input.Task, c.input.Seed, c.Inbox = opening.Task, opening.Seed, append(opening.Messages, c.Inbox...)
+	} else if c.Status.Events == 0 && c.input.Task == "" && c.input.Seed == "" && first >= 0 {
 		c.input.Task = c.Inbox[first].Text
 		c.Inbox = slices.Delete(c.Inbox, first, first+1)
 	}
