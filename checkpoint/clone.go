@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/steadyhands/steadyhands/event"
 )
 
 // startFile remembers in a clone which commit it started from.
@@ -23,9 +24,10 @@ var (
 
 // Clone copies a repository, given as a path or URL, into dir at a commit, or at its HEAD if commit is "". It
 // returns the commit, which is "" for a repository that has none. Uncommitted changes stay behind. The folder
-// appears whole or not at all, and one that Clone has made already is left as it is.
-func Clone(ctx context.Context, repo, commit, dir string) (string, error) {
-	source, client, err := parseSource(repo)
+// appears whole or not at all, and one that Clone has made already is left as it is. Env is git's whole
+// environment, by which it finds the user's configuration, credential helper and SSH agent.
+func Clone(ctx context.Context, repo, commit, dir string, env map[string]string) (string, error) {
+	source, err := parseSource(repo)
 	if err != nil {
 		return "", err
 	}
@@ -38,7 +40,7 @@ func Clone(ctx context.Context, repo, commit, dir string) (string, error) {
 	if start, ok := startOf(dir); ok {
 		return start, nil
 	}
-	start, err := cloneAtomically(ctx, client, source, commit, dir)
+	start, err := cloneAtomically(ctx, git{env: env}, source, commit, dir)
 	if err != nil {
 		if start, ok := startOf(dir); ok {
 			return start, nil // Another attempt was quicker.
@@ -58,44 +60,23 @@ func startOf(dir string) (string, bool) {
 	return start, ok && commitID.MatchString(start)
 }
 
-// parseSource returns repo without credentials, and a git that has them.
-func parseSource(repo string) (string, git, error) {
+// parseSource returns repo as git takes it in any folder.
+func parseSource(repo string) (string, error) {
 	if repo == "" || strings.HasPrefix(repo, "-") || remoteHelper.MatchString(repo) {
-		return "", git{}, errors.New("the repository must be a path, or an https, http, ssh, git or file URL")
+		return "", errors.New("the repository must be a path, or an https, http, ssh, git or file URL")
 	}
-	if !strings.Contains(repo, "://") {
-		if host, _, ok := strings.Cut(repo, ":"); ok && !strings.Contains(host, "/") {
-			return repo, git{}, nil // ssh, written as HOST:PATH
-		}
-		local, err := filepath.Abs(repo)
-		return local, git{}, err
+	if err := (event.Settings{Repo: repo}).Validate(); err != nil {
+		return "", err
 	}
-	address, err := url.Parse(repo)
-	if err != nil || !cloneProtocol.MatchString(address.Scheme) {
-		// The parser's own error would repeat a password.
-		return "", git{}, errors.New("the repository's URL is not a valid https, http, ssh, git or file URL")
-	}
-	user := address.User
+	scheme, _, isURL := strings.Cut(repo, "://")
+	host, _, hasColon := strings.Cut(repo, ":")
 	switch {
-	case user == nil:
-		return repo, git{}, nil
-	case !strings.HasPrefix(address.Scheme, "http"):
-		address.User = url.User(user.Username())
-		return address.String(), git{}, nil
+	case isURL && !cloneProtocol.MatchString(scheme):
+		return "", errors.New("the repository's URL is not a valid https, http, ssh, git or file URL")
+	case isURL, hasColon && !strings.Contains(host, "/"): // the latter is ssh, written as HOST:PATH
+		return repo, nil
 	}
-	address.User = nil
-	return address.String(), withCredentials(address.Scheme+"://"+address.Host, user), nil
-}
-
-// withCredentials hands a login to one server through the environment, so that it is in no argument or file.
-func withCredentials(server string, user *url.Userinfo) git {
-	const helper = `!f() { printf 'username=%s\npassword=%s\n' "$STEADY_GIT_USER" "$STEADY_GIT_PASSWORD"; }; f`
-	password, _ := user.Password()
-	return git{
-		// The empty helper switches off the user's own, which would save the login.
-		options: []string{"-c", "credential.helper=", "-c", "credential." + server + ".helper=" + helper},
-		env:     []string{"STEADY_GIT_USER=" + user.Username(), "STEADY_GIT_PASSWORD=" + password},
-	}
+	return filepath.Abs(repo)
 }
 
 func cloneAtomically(ctx context.Context, client git, source, commit, dir string) (start string, err error) {

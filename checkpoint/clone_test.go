@@ -2,9 +2,6 @@ package checkpoint_test
 
 import (
 	"io/fs"
-	"net/http"
-	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -14,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/steadyhands/steadyhands/checkpoint"
+	"github.com/steadyhands/steadyhands/config"
 )
 
 func newRepo(t *testing.T) folder {
@@ -32,7 +30,7 @@ func (f folder) commit(content string) string {
 
 func clone(t *testing.T, repo, commit string) (folder, string) {
 	dir := t.TempDir()
-	start, err := checkpoint.Clone(ctx, repo, commit, dir)
+	start, err := checkpoint.Clone(ctx, repo, commit, dir, config.Environ())
 	require.NoError(t, err)
 	return folder{t, dir}, start
 }
@@ -53,7 +51,7 @@ func TestCloneAPath(t *testing.T) {
 	}))
 
 	copied.commit("the agent's")
-	again, err := checkpoint.Clone(ctx, repo.dir, "", copied.dir)
+	again, err := checkpoint.Clone(ctx, repo.dir, "", copied.dir, config.Environ())
 	require.NoError(t, err)
 	assert.Equal(t, head, again)
 	assert.Equal(t, "the agent's", copied.read("file"))
@@ -77,45 +75,18 @@ func TestCloneRefusesAndLeavesNothing(t *testing.T) {
 	for _, c := range []struct{ repo, commit, want string }{
 		{"--version", "", "must be a path"},
 		{"ext::true", "", "must be a path"},
+		{"https://me:secret@127.0.0.1/x", "", "credential helper"},
 		{"other://x", "", "not a valid"},
 		{parent.path("missing"), "", "missing"},
 		{repo.dir, "--version", "not a commit"},
 		{repo.dir, strings.Repeat("1", 40), "has no commit"},
 	} {
-		_, err := checkpoint.Clone(ctx, c.repo, c.commit, parent.path("copy"))
+		_, err := checkpoint.Clone(ctx, c.repo, c.commit, parent.path("copy"), config.Environ())
 		assert.ErrorContains(t, err, c.want)
 		assert.Empty(t, parent.state())
 	}
 	parent.write("copy/mine", "mine")
-	_, err := checkpoint.Clone(ctx, repo.dir, "", parent.path("copy"))
+	_, err := checkpoint.Clone(ctx, repo.dir, "", parent.path("copy"), config.Environ())
 	assert.ErrorContains(t, err, "in use")
 	assert.Equal(t, "mine", parent.read("copy/mine"))
-}
-
-func TestCloneKeepsCredentialsToItself(t *testing.T) {
-	repo := newRepo(t)
-	repo.git("update-server-info")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != "hunter2/right" {
-			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		http.FileServer(http.Dir(repo.path(".git"))).ServeHTTP(w, r)
-	}))
-	defer server.Close()
-	login := func(user string) string { return strings.Replace(server.URL, "://", "://"+user, 1) }
-
-	copied, _ := clone(t, login("me:hunter2%2Fright@"), "")
-	assert.Equal(t, "one", copied.read("file"))
-	require.NoError(t, filepath.WalkDir(copied.dir, func(path string, _ fs.DirEntry, err error) error {
-		content, _ := os.ReadFile(path)
-		assert.NotContains(t, string(content), "hunter2", path)
-		return err
-	}))
-	for _, user := range []string{"", "me:hunter2-wrong@", "hunter2@", "me:hunter2%zz@"} {
-		_, err := checkpoint.Clone(ctx, login(user), "", t.TempDir())
-		require.Error(t, err)
-		assert.NotContains(t, err.Error(), "hunter2")
-	}
 }

@@ -61,7 +61,7 @@ func mergeText(ctx context.Context, base, yours, theirs []byte) (merged []byte, 
 			return nil, false, err
 		}
 	}
-	merged, err = git{dir: dir}.run(ctx, "merge-file", "--stdout", labelYours, "base", labelTheirs)
+	merged, err = git{dir: dir, env: map[string]string{"PATH": os.Getenv("PATH")}}.run(ctx, "merge-file", "--stdout", labelYours, "base", labelTheirs)
 	// The exit status counts the conflicts, up to 127.
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() <= 127 {
 		return merged, true, nil

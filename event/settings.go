@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -73,7 +76,27 @@ func (s Settings) Validate() error {
 	if timeout, err := time.ParseDuration(s.ConfirmTimeout); s.ConfirmTimeout != "" && (err != nil || timeout < 0) {
 		return fmt.Errorf("confirm_timeout is %q; give a duration such as 30m or 12h", s.ConfirmTimeout)
 	}
+	if holdsLogin(s.Repo) {
+		return errors.New("the repo's URL holds a login or a query, or is malformed; it would be stored as it is, " +
+			"so give the plain URL, and let a git credential helper or an SSH agent log in")
+	}
 	return nil
+}
+
+// passwordBeforeHost matches USER:PASSWORD@ at the start of an address without a scheme.
+var passwordBeforeHost = regexp.MustCompile(`^[^/@:]*:[^/@]*@.*:`)
+
+// holdsLogin reports whether a repository's address may hold a secret. Over HTTP a token can be the user's name.
+func holdsLogin(repo string) bool {
+	if !strings.Contains(repo, "://") {
+		return passwordBeforeHost.MatchString(repo)
+	}
+	address, err := url.Parse(repo)
+	if err != nil {
+		return true
+	}
+	_, password := address.User.Password()
+	return password || address.RawQuery != "" || address.User != nil && address.Scheme != "ssh"
 }
 
 // The kinds of sandbox.

@@ -11,6 +11,9 @@ import (
 	"github.com/steadyhands/steadyhands/checkpoint"
 )
 
+// scaffoldSuffix ends the name of the folder in which a copy is built.
+const scaffoldSuffix = "~"
+
 // makeCopy gives a conversation a workspace of its own: a clone or an empty folder, with its last checkpoint on top.
 // It returns the commit that the clone started from.
 func (h *Host) makeCopy(ctx context.Context, place Place, site *Site, arrival Arrival) (string, error) {
@@ -24,10 +27,12 @@ func (h *Host) makeCopy(ctx context.Context, place Place, site *Site, arrival Ar
 		}
 	}
 	// The copy is built aside, since half of one would be taken for the conversation's own deletions.
-	building := site.Workspace + "~"
-	if err := errors.Join(removeAll(building), os.MkdirAll(filepath.Dir(building), 0o700)); err != nil {
+	scaffold := site.Workspace + scaffoldSuffix
+	if err := errors.Join(removeAll(scaffold), os.MkdirAll(scaffold, 0o700)); err != nil {
 		return "", err
 	}
+	defer func() { _ = removeAll(scaffold) }() // the next attempt clears it too, as does Remove
+	building := filepath.Join(scaffold, "copy")
 	marks, err := checkpoint.Marks(ctx, place.Files)
 	if err != nil {
 		return "", err
@@ -35,7 +40,8 @@ func (h *Host) makeCopy(ctx context.Context, place Place, site *Site, arrival Ar
 	commit := place.Commit
 	if place.Settings.Repo != "" {
 		arrival.Progress("Cloning the repository")
-		if commit, err = checkpoint.Clone(ctx, place.Settings.Repo, place.Commit, building); err != nil && len(marks) == 0 {
+		commit, err = checkpoint.Clone(ctx, place.Settings.Repo, place.Commit, building, place.Config.Env)
+		if err != nil && ctx.Err() == nil && len(marks) == 0 {
 			return "", &RefusedError{err}
 		}
 		// With checkpoints the work itself is safe, so a repository that cannot be reached costs only its history.
