@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -27,27 +28,65 @@ type Report struct {
 
 // Apply merges what changed from the first snapshot to the latest into dir, which may have changes of its own.
 // A conflict loses neither side: text gets conflict markers, and otherwise the conversation's version is put
-// beside the user's. Applying again changes nothing more.
+// beside the user's. A file that is as the last Apply delivered it counts as unchanged. Applying again changes
+// nothing more.
 func Apply(ctx context.Context, conv store.FileStore, dir string) (Report, error) {
-	a := application{files: checkpointsOf(conv), conflicts: map[string]bool{}}
-	changes, gaps, err := changesBetween(ctx, a.files, First, Latest)
+	h, err := readHistory(ctx, checkpointsOf(conv))
 	if err != nil {
 		return Report{}, err
 	}
+	latest := h.resolve(Latest)
+	changes, gaps, err := h.changesBetween(ctx, 0, latest)
+	if err != nil {
+		return Report{}, err
+	}
+	a := application{files: h.files, conflicts: map[string]bool{}}
 	if a.root, err = os.OpenRoot(dir); err != nil {
 		return Report{}, err
 	}
 	defer a.root.Close()
-	err = a.run(ctx, changes)
+	if err = a.followUp(ctx, h); err == nil {
+		err = a.run(ctx, changes)
+	}
+	if err == nil && len(gaps) == 0 {
+		err = h.noteDelivered(ctx, latest)
+	}
+	return a.report(gaps), err
+}
+
+// followUp brings the files that are as an earlier Apply left them up to date. Merged from the first snapshot,
+// they would conflict with the conversation's own later work.
+func (a *application) followUp(ctx context.Context, h history) error {
+	delivered, err := h.delivered(ctx)
+	if err != nil || delivered == 0 {
+		return err
+	}
+	changes, _, err := h.changesBetween(ctx, delivered, h.resolve(Latest))
+	if err != nil {
+		return err
+	}
+	return a.run(ctx, slices.DeleteFunc(changes, func(c change) bool { return !c.before.hasContent() || !a.holds(c.path, c.before) }))
+}
+
+func (a *application) holds(at string, e entry) (same bool) {
+	err := inParent(a.root, at, func(dir *os.Root, name string) error {
+		yours, err := readUsers(dir, name)
+		same = yours.sameContent(e)
+		return err
+	})
+	return same && err == nil
+}
+
+func (a *application) report(gaps []Gap) Report {
 	report := Report{Gaps: gaps}
-	for _, c := range changes {
-		if conflict, touched := a.conflicts[c.path]; conflict {
-			report.Conflicts = append(report.Conflicts, c.path)
-		} else if touched {
-			report.Changed = append(report.Changed, c.path)
+	for _, at := range slices.Sorted(maps.Keys(a.conflicts)) {
+		if a.conflicts[at] {
+			report.Conflicts = append(report.Conflicts, at)
+		} else {
+			report.Changed = append(report.Changed, at)
 		}
 	}
-	return report, err
+	return report
 }
 
 type application struct {

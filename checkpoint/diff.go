@@ -13,7 +13,11 @@ import (
 // folders, and of a mode only whether it is executable. Gaps are named in lines before the patch.
 func Diff(ctx context.Context, conv store.FileStore, from, to int, w io.Writer) error {
 	files := checkpointsOf(conv)
-	changes, gaps, err := changesBetween(ctx, files, from, to)
+	h, err := readHistory(ctx, files)
+	if err != nil {
+		return err
+	}
+	changes, gaps, err := h.changesBetween(ctx, h.resolve(from), h.resolve(to))
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,11 @@
 package checkpoint
 
 import (
+	"context"
 	"slices"
 	"strings"
+
+	"github.com/steadyhands/steadyhands/store"
 )
 
 // MaxFileSize is the size of the largest file that a snapshot keeps.
@@ -26,18 +29,24 @@ func leftOut(reason string) entry { return entry{Kind: uncovered, Reason: reason
 
 func (e entry) isGap() bool { return e.Reason == reasonTooLarge || e.Reason == reasonUnreadable }
 
-// Gaps returns what the last Snapshot could not keep, by path. It looks at every path, so it is not for each step.
-func (t *Tracker) Gaps() []Gap {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// Gaps returns what the snapshots at any of the marks could not keep, by path.
+func Gaps(ctx context.Context, conv store.FileStore, marks ...int) ([]Gap, error) {
+	h, err := readHistory(ctx, checkpointsOf(conv))
+	if err != nil {
+		return nil, err
+	}
 	var gaps []Gap
-	if t.head != nil {
-		t.head.tree.walk(".", func(p string, e entry) {
+	for _, mark := range marks {
+		files, err := h.treeAt(ctx, h.resolve(mark))
+		if err != nil {
+			return nil, err
+		}
+		files.walk(".", func(p string, e entry) {
 			if e.isGap() {
 				gaps = append(gaps, Gap{Path: p, Reason: e.Reason})
 			}
 		})
 	}
 	slices.SortFunc(gaps, func(a, b Gap) int { return strings.Compare(a.Path, b.Path) })
-	return gaps
+	return slices.Compact(gaps), nil
 }

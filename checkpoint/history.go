@@ -101,8 +101,8 @@ func (h history) resolve(mark int) int {
 	}
 }
 
-func (h history) treeAt(ctx context.Context, mark int) (tree, error) {
-	layers, err := readChain(ctx, h, h.resolve(mark), manifest.records)
+func (h history) treeAt(ctx context.Context, number int) (tree, error) {
+	layers, err := readChain(ctx, h, number, manifest.records)
 	if err != nil {
 		return nil, err
 	}
@@ -113,12 +113,11 @@ func (h history) treeAt(ctx context.Context, mark int) (tree, error) {
 	return files, nil
 }
 
-// changesBetween returns what changed from one mark to another, and apart from that the paths that came to be
-// too large or unreadable. A path that either snapshot did not cover cannot be compared and is left out.
-func changesBetween(ctx context.Context, files store.FileStore, from, to int) (changes []change, gaps []Gap, err error) {
-	h, err := readHistory(ctx, files)
-	if err != nil || h.resolve(from) == h.resolve(to) {
-		return nil, nil, err
+// changesBetween returns what changed from one snapshot to another, and apart from that the paths that came or
+// ceased to be too large or unreadable. A path that either snapshot did not cover cannot be compared and is left out.
+func (h history) changesBetween(ctx context.Context, from, to int) (changes []change, gaps []Gap, err error) {
+	if from == to {
+		return nil, nil, nil
 	}
 	before, err := h.treeAt(ctx, from)
 	if err != nil {
@@ -131,6 +130,8 @@ func changesBetween(ctx context.Context, files store.FileStore, from, to int) (c
 	for _, c := range compare(before, after) {
 		if c.after.isGap() {
 			gaps = append(gaps, Gap{Path: c.path, Reason: c.after.Reason})
+		} else if c.before.isGap() {
+			gaps = append(gaps, Gap{Path: c.path, Reason: "changed or gone, and was " + c.before.Reason})
 		} else if !before.blindTo(c.path) && !after.blindTo(c.path) {
 			changes = append(changes, c)
 		}

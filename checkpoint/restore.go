@@ -34,7 +34,7 @@ func (t *Tracker) restore(ctx context.Context, mark int) error {
 	if err != nil {
 		return err
 	}
-	target, err := past.treeAt(ctx, mark)
+	target, err := past.treeAt(ctx, past.resolve(mark))
 	if err != nil {
 		return err
 	}

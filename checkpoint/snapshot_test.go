@@ -201,7 +201,9 @@ func TestWhatCannotBeKeptIsReportedAndLeftAlone(t *testing.T) {
 		want = append(want, checkpoint.Gap{Path: "locked", Reason: "unreadable"})
 	}
 	assert.True(t, w.snapshot(2))
-	assert.Equal(t, want, w.tracker.Gaps())
+	gaps, err := checkpoint.Gaps(ctx, w.conv, 1, 2, checkpoint.Latest)
+	require.NoError(t, err)
+	assert.Equal(t, want, gaps)
 	assert.Contains(t, w.diff(1, 2), "Not shown: grows is larger than 64 MiB\n")
 	assert.NotContains(t, w.diff(1, 2), "deleted")
 

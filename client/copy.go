@@ -1,9 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -24,40 +26,57 @@ import (
 // there, the files are restored from the saved checkpoints.
 func (c *Client) Import(ctx context.Context, id string, saved store.FileStore, settings event.Settings) (string, error) {
 	base, err := store.ReadBase(ctx, saved)
-	if err != nil {
-		events, foreignErr := trajectory.Import(ctx, saved)
-		if foreignErr != nil {
-			return "", errors.Join(err, foreignErr)
-		}
-		if id == "" {
-			id = NewID()
-		}
-		return id, c.begin(ctx, id, workflows.Input{Settings: settings, Seed: activities.SeedImport}, events)
+	switch {
+	case errors.Is(err, store.ErrForeign):
+		return c.importForeign(ctx, cmp.Or(id, NewID()), saved, settings)
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%s is missing; name the folder of one conversation, such as conversations/ID in a store",
+			store.Locate(saved, "base_state.json"))
+	case err != nil:
+		return "", err
 	}
-	if id == "" {
-		id = base.ID
-	}
+	id = cmp.Or(id, base.ID)
 	log, err := store.OpenLog(ctx, saved)
 	if err != nil {
 		return "", err
 	}
-	was := base.Settings
-	base.Settings = event.Settings{
-		Agent: was.Agent, Image: was.Image, Setup: was.Setup, Network: was.Network, Env: was.Env, Headless: was.Headless,
-		MaxIterations: was.MaxIterations, MaxBudget: was.MaxBudget, OutputSchema: was.OutputSchema, UserID: was.UserID,
+	if log.Len() < 2 {
+		return "", refused(fmt.Errorf("the conversation at %s never got as far as its task; start it anew", store.Locate(saved, "")))
 	}
-	if settings.Sandbox != event.SandboxLocal {
-		base.Settings.Until = was.Until
-	} else {
-		base.Settings.Image, base.Settings.Setup, base.Settings.Network, base.Settings.Env = "", "", "", nil
-	}
-	base.Settings = base.Settings.Overlaid(settings)
+	base.Settings = harmless(base.Settings, settings.Sandbox).Overlaid(settings)
 	base.Endpoint, base.Commit, base.Status.Model = "", "", ""
-	return id, c.transplant(ctx, saved, log.Len(), id, base, nil)
+	return id, c.transplant(ctx, source{files: saved, length: log.Len(), mark: log.Len()}, id, base)
+}
+
+func (c *Client) importForeign(ctx context.Context, id string, saved store.FileStore, settings event.Settings) (string, error) {
+	events, err := trajectory.Import(ctx, saved)
+	if err != nil {
+		return "", fmt.Errorf("the OpenHands conversation at %s: %w", store.Locate(saved, ""), err)
+	}
+	return id, c.begin(ctx, id, workflows.Input{Settings: settings, Seed: activities.SeedImport}, events)
+}
+
+// harmless returns the saved settings that cannot reach beyond a container.
+func harmless(was event.Settings, sandbox string) event.Settings {
+	kept := event.Settings{
+		Agent: was.Agent, Headless: was.Headless, MaxIterations: was.MaxIterations, MaxBudget: was.MaxBudget,
+		OutputSchema: was.OutputSchema, Inputs: was.Inputs, UserID: was.UserID,
+	}
+	if sandbox == event.SandboxLocal {
+		return kept
+	}
+	kept.Image, kept.Setup, kept.Env, kept.Until = was.Image, was.Setup, was.Env, was.Until
+	if was.Network == "none" {
+		kept.Network = was.Network
+	}
+	if kept.Until != "" || len(kept.Env) > 0 {
+		kept.Sandbox = event.SandboxDocker // the worker's own default may be the host
+	}
+	return kept
 }
 
 // Fork starts the conversation to from a copy of the conversation from, files included, as it was just after an
-// event; a negative event means the last. The new conversation then waits for Send or Resume.
+// event. A negative event means now, with what the user has edited since the last. The new conversation then waits for Send or Resume.
 func (c *Client) Fork(ctx context.Context, from, to string, at int, settings event.Settings) error {
 	base, err := c.Base(ctx, from)
 	if err != nil {
@@ -67,8 +86,14 @@ func (c *Client) Fork(ctx context.Context, from, to string, at int, settings eve
 	if err != nil {
 		return err
 	}
+	origin := source{files: c.Files(from), length: at + 1, mark: at, note: forkedNote}
 	if at < 0 {
 		at = log.Len() - 1
+		origin.length, origin.mark = log.Len(), log.Len()
+		// Only the embedded worker's folders are sure to be this machine's, and one in use holds half-done work.
+		if state := base.Status.State; c.Introduce != nil && (state.Ended() || state.NeedsPerson()) {
+			origin.folder = base.Status.Workspace
+		}
 	}
 	switch marks, err := checkpoint.Marks(ctx, c.Files(from)); {
 	case base.Status.Parent != "":
@@ -92,14 +117,23 @@ func (c *Client) Fork(ctx context.Context, from, to string, at int, settings eve
 	if settings.Model != "" {
 		base.Status.Model = settings.Model
 	}
-	return c.transplant(ctx, c.Files(from), at+1, to, base, &event.Event{
-		Kind: event.KindNote, Text: "This conversation was forked here. It goes on in a copy of the workspace; " +
-			"processes, ignored files and all outside the workspace stayed behind.",
-	})
+	return c.transplant(ctx, origin, to, base)
+}
+
+const forkedNote = "This conversation was forked here. It goes on in a copy of the workspace; " +
+	"processes, ignored files and all outside the workspace stayed behind."
+
+// source is the part of a conversation that is copied.
+type source struct {
+	files store.FileStore
+	// length counts the events, and mark is that of the last checkpoint.
+	length, mark int
+	// folder, if set, has newer files than the checkpoints. Note, if set, is for the model.
+	folder, note string
 }
 
 // transplant stores the first events of a conversation under a new id, frees them from their host, and opens them.
-func (c *Client) transplant(ctx context.Context, from store.FileStore, length int, id string, base store.Base, note *event.Event) error {
+func (c *Client) transplant(ctx context.Context, from source, id string, base store.Base) error {
 	if err := base.Settings.Validate(); err != nil {
 		return refused(err)
 	}
@@ -108,10 +142,10 @@ func (c *Client) transplant(ctx context.Context, from store.FileStore, length in
 	}
 	base.ID, base.Origin, base.Replay, base.Copy = id, "", false, base.Settings.Workspace == ""
 	base.Status = event.Status{
-		ID: id, State: event.Stopped, Reason: "copied", Task: base.Status.Task, Model: base.Status.Model, Events: length,
+		ID: id, State: event.Stopped, Reason: "copied", Task: base.Status.Task, Model: base.Status.Model, Events: from.length,
 		MaxIterations: base.Status.MaxIterations, MaxBudget: base.Status.MaxBudget, Started: time.Now().UTC(),
 	}
-	if err := c.copyInto(ctx, from, length, base, note); err != nil {
+	if err := c.copyInto(ctx, from, base); err != nil {
 		// Half a copy would hold the id, and the original is still there to try again from.
 		return errors.Join(err, c.Files(id).Delete(context.WithoutCancel(ctx), ""))
 	}
@@ -122,20 +156,34 @@ func (c *Client) transplant(ctx context.Context, from store.FileStore, length in
 	return err
 }
 
-func (c *Client) copyInto(ctx context.Context, from store.FileStore, length int, base store.Base, note *event.Event) error {
+func (c *Client) copyInto(ctx context.Context, from source, base store.Base) error {
 	files := c.Files(base.ID)
-	if err := checkpoint.Fork(ctx, from, files, length-1); err != nil && !errors.Is(err, checkpoint.ErrNone) {
+	if err := checkpoint.Fork(ctx, from.files, files, from.mark); err != nil && !errors.Is(err, checkpoint.ErrNone) {
 		return err
 	}
-	if err := store.Copy(ctx, from, files, length, base); err != nil {
+	if from.folder != "" {
+		if err := snapshotOnce(ctx, files, from.folder, from.mark); err != nil {
+			return err
+		}
+	}
+	if err := store.Copy(ctx, from.files, files, from.length, base); err != nil {
 		return err
 	}
 	log, err := store.OpenLog(ctx, files)
 	if err != nil {
 		return err
 	}
-	if _, err = log.Append(ctx, event.Event{Kind: event.KindPlacement, Placement: &event.Placement{}}); err == nil && note != nil {
-		_, err = log.Append(ctx, *note)
+	if _, err = log.Append(ctx, event.Event{Kind: event.KindPlacement, Placement: &event.Placement{}}); err == nil && from.note != "" {
+		_, err = log.Append(ctx, event.Event{Kind: event.KindNote, Text: from.note})
 	}
 	return err
+}
+
+func snapshotOnce(ctx context.Context, files store.FileStore, folder string, mark int) error {
+	tracker, err := checkpoint.Track(ctx, files, folder)
+	if err != nil {
+		return err
+	}
+	_, err = tracker.Snapshot(ctx, mark)
+	return errors.Join(err, tracker.Close())
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -13,9 +12,6 @@ import (
 	"github.com/steadyhands/steadyhands/internal/cli/display"
 	"github.com/steadyhands/steadyhands/store"
 )
-
-// appliedKey is the file of a conversation that holds the last checkpoint which apply delivered.
-const appliedKey = "applied"
 
 func applyCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
@@ -53,15 +49,8 @@ func (s *session) apply(ctx context.Context, id, dir string) (applied, error) {
 	if state := base.Status.State; !state.Ended() && !state.NeedsPerson() {
 		s.notef("The conversation is still at work, so this is its latest checkpoint.")
 	}
-	files := s.client.Files(id)
-	taken, err := checkpoint.Marks(ctx, files)
-	if err == nil {
-		done.Report, err = checkpoint.Apply(ctx, files, done.Folder)
-	}
-	if err != nil || len(taken) == 0 || len(done.Gaps) > 0 {
-		return done, explainCheckpoints(err)
-	}
-	return done, files.Replace(ctx, appliedKey, []byte(strconv.Itoa(taken[len(taken)-1])))
+	done.Report, err = checkpoint.Apply(ctx, s.client.Files(id), done.Folder)
+	return done, explainCheckpoints(err)
 }
 
 func destination(base store.Base, dir string) (string, error) {

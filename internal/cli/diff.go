@@ -98,6 +98,9 @@ func spanOf(events []event.Event, step, at int) (marks, error) {
 			break
 		}
 		if e.Result != nil {
+			if span.to == at {
+				span.from = e.ID - 1 // what the user edited while the step waited for confirmation is not its work
+			}
 			span.to = e.ID
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 
 	"github.com/dustin/go-humanize"
 
@@ -88,28 +87,12 @@ func (h *housekeeper) hasUnappliedWork(ctx context.Context, id string) bool {
 	if base, err := store.ReadBase(ctx, files); err == nil && (!base.Copy || base.Status.State == event.Error && base.Status.Events == 0) {
 		return false
 	}
-	from := checkpoint.First
-	if text, err := files.Read(ctx, appliedKey); err == nil {
-		if mark, err := strconv.Atoi(string(text)); err == nil {
-			from = mark
-		}
-	}
-	err := checkpoint.Diff(ctx, files, from, checkpoint.Latest, anyChange{})
+	unapplied, err := checkpoint.Unapplied(ctx, files)
 	if errors.Is(err, checkpoint.ErrNone) {
 		entries, _ := os.ReadDir(h.host.Workspace(id))
 		return len(entries) > 0
 	}
-	return err != nil
-}
-
-// anyChange cuts a diff short at its first byte.
-type anyChange struct{}
-
-func (anyChange) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	return 0, errors.New("there is a change")
+	return unapplied || err != nil
 }
 
 // remove deletes the store's part last, so that after a failure the conversation can still be found and removed.

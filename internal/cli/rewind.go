@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/event"
 )
 
@@ -49,7 +50,8 @@ func (s *session) rewind(ctx context.Context, id string, to int) (rewound, error
 	fresh, err := log.Refresh(ctx)
 	for _, e := range slices.Backward(fresh) {
 		if e.Kind == event.KindRewind {
-			return rewound{ID: id, To: to, Undo: e.ID - 1}, nil
+			gaps, err := checkpoint.Gaps(ctx, s.client.Files(id), to, e.ID-1)
+			return rewound{ID: id, To: to, Undo: e.ID - 1, Gaps: gaps}, err
 		}
 	}
 	if err == nil {
@@ -63,10 +65,15 @@ type rewound struct {
 	To int    `json:"to"`
 	// Undo is the event to rewind to for all to be as before.
 	Undo int `json:"undo"`
+	// Gaps are the files that no checkpoint could keep.
+	Gaps []checkpoint.Gap `json:"gaps,omitempty"`
 }
 
 func (r rewound) text(s *session) {
 	s.out.Linef("The files and the conversation are as just after event %d.", r.To)
+	for _, gap := range r.Gaps {
+		s.out.Field("left out", gap.Path+": "+gap.Reason)
+	}
 	s.out.Field("go on", s.commandLine("send", r.ID, `"..."`))
 	s.out.Field("undo", s.commandLine("rewind", r.ID, strconv.Itoa(r.Undo)))
 }
