@@ -3,10 +3,8 @@ package activities
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/steadyhands/steadyhands/agents/memory"
-	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/store"
 )
@@ -15,13 +13,18 @@ func wrongHost(owner string) error {
 	return faultError{fault: WrongHost, details: Details{Queue: QueueOf(owner)}, error: fmt.Errorf("the sandbox is on host %s", owner)}
 }
 
-// ownerOf reads from the store which host has a conversation's sandbox.
-func (a *Activities) ownerOf(ctx context.Context, id string) (string, error) {
+// memoryOf reads from the store a conversation whose session is not at hand.
+func (a *Activities) memoryOf(ctx context.Context, id string) (*memory.Memory, error) {
 	log, err := store.OpenLog(ctx, store.Conversation(a.Store, id))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	view, err := memory.Load(ctx, log, log.Len())
+	return memory.Load(ctx, log, log.Len())
+}
+
+// ownerOf reads from the store which host has a conversation's sandbox.
+func (a *Activities) ownerOf(ctx context.Context, id string) (string, error) {
+	view, err := a.memoryOf(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -43,18 +46,6 @@ func (a *Activities) place(ctx context.Context, s *session) (host.Place, error) 
 	return host.Place{
 		ID: root, Settings: s.base.Settings, Commit: s.base.Commit, Config: s.config, Files: store.Conversation(a.Store, root),
 	}, nil
-}
-
-// moment says where the log stands.
-func (s *session) moment() host.Moment {
-	at := host.Moment{Latest: s.memory.Len() - 1}
-	for _, e := range slices.Backward(s.memory.Events()) {
-		if e.Kind == event.KindResult {
-			at.LastResult = e.ID
-			break
-		}
-	}
-	return at
 }
 
 // site returns a conversation's place on this host, or says which host has it. The caller calls Done.

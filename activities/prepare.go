@@ -78,8 +78,8 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareO
 				return err
 			}
 		}
-		if s.ref.Root == "" {
-			site.WarmUp(s.moment())
+		if err := a.snapshotAtStart(ctx, s, site); err != nil {
+			return err
 		}
 		out.Workspace, out.Model, out.Ledger = site.Workspace, s.base.Status.Model, s.totals()
 		return nil

@@ -40,15 +40,16 @@ func (a *Activities) runTool(ctx context.Context, in ToolInput) (out ToolOutput,
 			return err
 		}
 		defer site.Done()
-		if len(in.Actions) == 0 && s.ref.Root == "" {
-			site.AfterWrite(s.memory.Len() - 1)
-		}
 		if err := s.reportStored(ctx, in, &out); err != nil {
 			return err
 		}
 		_, open := s.memory.Open()
 		actions := slices.DeleteFunc(slices.Clone(open), func(action event.Action) bool { return !slices.Contains(in.Actions, action.ID) })
 		if len(actions) == 0 {
+			// Delegates have written, or an earlier attempt stored its results and may not have lived to snapshot.
+			if s.ref.Root == "" {
+				site.AfterWrite(s.moment().LastResult)
+			}
 			return nil
 		}
 		return a.runActions(ctx, s, site, actions, &out)

@@ -50,6 +50,7 @@ func (a *Activities) step(ctx context.Context, in StepInput) (out StepOutput, er
 	err = a.within(ctx, in.Call, &out.Progress, func(ctx context.Context, s *session) error {
 		reply, err := s.storedReply(ctx, in.From)
 		if err == nil && reply == nil {
+			a.wakeSite(ctx, s)
 			reply, err = a.nextReply(ctx, s, in, &out)
 		}
 		if err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/steadyhands/steadyhands/sandbox"
 )
 
 // holderFile names the conversation that works in a folder. Claims are kept in a tree that mirrors the file
@@ -33,9 +35,6 @@ func (h *Host) claim(ctx context.Context, place Place, isOpen func(context.Conte
 	}
 	defer func() { _ = unlock() }()
 	mirror := filepath.Join(h.claimsRoot(), folder)
-	if err := os.MkdirAll(mirror, 0o700); err != nil {
-		return err
-	}
 	for _, path := range h.claimsAround(mirror) {
 		holder, err := os.ReadFile(path)
 		if err != nil || string(holder) == place.ID || len(holder) == 0 {
@@ -47,7 +46,12 @@ func (h *Host) claim(ctx context.Context, place Place, isOpen func(context.Conte
 			return refusef("the folder %s is in use by conversation %s; work on a copy with --repo, or end that one with `steady stop`",
 				strings.TrimPrefix(filepath.Dir(path), h.claimsRoot()), holder)
 		}
-		_ = os.Remove(path) // its workflow was terminated; if the claim stays, it is found stale again
+		// Its workflow was terminated. If this fails, the sweep ends its commands, and the claim is found stale again.
+		_ = h.sandboxes.Stop(ctx, sandbox.Spec{ID: string(holder), Config: place.Config})
+		h.dropClaim(path, string(holder))
+	}
+	if err := os.MkdirAll(mirror, 0o700); err != nil {
+		return err
 	}
 	return os.WriteFile(filepath.Join(mirror, holderFile), []byte(place.ID), 0o600)
 }
@@ -67,20 +71,49 @@ func (h *Host) claimsAround(mirror string) (paths []string) {
 	return paths
 }
 
-func (h *Host) unclaim(place Place) error {
+// claimFile is where the claim on a conversation's folder would be, or "" if the folder is gone.
+func (h *Host) claimFile(place Place) string {
 	folder, err := filepath.EvalSymlinks(place.Settings.Workspace)
-	if place.Settings.Workspace == "" || err != nil {
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(h.claimsRoot(), folder, holderFile)
+}
+
+func heldBy(path, id string) bool {
+	holder, err := os.ReadFile(path)
+	return err == nil && string(holder) == id
+}
+
+// owns reports whether a conversation's workspace is its own to snapshot.
+func (h *Host) owns(place Place) bool {
+	return place.Settings.Workspace == "" || heldBy(h.claimFile(place), place.ID)
+}
+
+func (h *Host) unclaim(place Place) error {
+	if place.Settings.Workspace == "" {
 		return nil
 	}
+	return h.dropClaims(place.ID, h.claimFile(place))
+}
+
+// dropClaims removes those of the claims that a conversation holds.
+func (h *Host) dropClaims(id string, paths ...string) error {
 	unlock, err := h.lockClaims()
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(h.claimsRoot(), folder, holderFile)
-	if holder, _ := os.ReadFile(path); string(holder) == place.ID {
+	for _, path := range paths {
+		h.dropClaim(path, id)
+	}
+	return unlock()
+}
+
+// dropClaim also removes the folders that it leaves empty. The caller holds the lock.
+func (h *Host) dropClaim(path, id string) {
+	if heldBy(path, id) {
 		for path != h.claimsRoot() && os.Remove(path) == nil {
 			path = filepath.Dir(path)
 		}
 	}
-	return unlock()
 }

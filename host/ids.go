@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // IDs returns the safe names of the conversations that hold anything on this host.
@@ -12,7 +13,7 @@ func (h *Host) IDs() (names []string) {
 		entries, _ := os.ReadDir(filepath.Join(h.config.Home, dir)) // it is missing until its first use
 		for _, entry := range entries {
 			if entry.IsDir() {
-				names = append(names, entry.Name())
+				names = append(names, strings.TrimSuffix(entry.Name(), scaffoldSuffix))
 			}
 		}
 	}

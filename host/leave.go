@@ -37,7 +37,7 @@ func (h *Host) Leave(ctx context.Context, place Place, settled bool, at Moment) 
 	site := h.seat(place)
 	defer h.forget(place.ID)
 	site.snapshots.warming.Wait()
-	if !settled {
+	if !settled || !h.owns(place) {
 		return h.unclaim(place)
 	}
 	stopErr := h.sandboxes.Stop(ctx, site.spec)
@@ -46,18 +46,30 @@ func (h *Host) Leave(ctx context.Context, place Place, settled bool, at Moment) 
 	return errors.Join(stopErr, site.snapshots.catchUp(ctx, at), h.unclaim(place))
 }
 
-// Tidy rests the sandboxes of conversations that wait, and stops those that are not wanted any more. It calls
-// gone for each of those.
-func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (bool, error), gone func(id string)) (err error) {
-	var resting []*Site
+// unused returns the sites whose sandboxes should rest now, and drops those that have been idle for long.
+func (h *Host) unused() (resting []*Site, dropped []string) {
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	for id, site := range h.sites {
-		if unused := time.Since(site.used); site.users == 0 && (site.parked && unused > restAfter || unused > site.spec.Config.Sandbox.IdleTimeout) {
-			resting = append(resting, site)
+		switch since := time.Since(site.used); {
+		case site.users > 0:
+		case since > site.spec.Config.Sandbox.IdleTimeout:
+			resting, dropped = append(resting, site), append(dropped, id)
 			delete(h.sites, id)
+		case site.parked && !site.rested && since > restAfter:
+			resting, site.rested = append(resting, site), true
 		}
 	}
-	h.mu.Unlock()
+	return resting, dropped
+}
+
+// Tidy rests the sandboxes of conversations that wait, and stops those that are not wanted any more. It calls
+// gone for each of those, and for each conversation that has been idle for sandbox.idle_timeout.
+func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (bool, error), gone func(id string)) (err error) {
+	resting, dropped := h.unused()
+	for _, id := range dropped {
+		gone(id)
+	}
 	for _, site := range resting {
 		site.snapshots.close()
 		err = errors.Join(err, h.sandboxes.Rest(ctx, site.spec))
@@ -80,7 +92,8 @@ func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (b
 // workspace. It never touches a user's folder.
 func (h *Host) Remove(ctx context.Context, id string) error {
 	_ = os.Remove(filepath.Join(h.config.Home, "writing", event.SafeName(id))) // there is one only after a crash
-	return errors.Join(h.sandboxes.Remove(ctx, h.config, id), removeAll(h.Workspace(id)))
+	return errors.Join(h.sandboxes.Remove(ctx, h.config, id), removeAll(h.Workspace(id)), removeAll(h.Workspace(id)+scaffoldSuffix),
+		h.dropClaims(id, h.claimsAround(h.claimsRoot())...))
 }
 
 // Held is the size in bytes of what Remove would delete.

@@ -26,10 +26,10 @@ type Site struct {
 	host      *Host
 	spec      sandbox.Spec
 	snapshots *snapshots
-	// users, used and parked are guarded by host.mu.
-	users  int
-	used   time.Time
-	parked bool
+	// users, used, parked and rested are guarded by host.mu.
+	users          int
+	used           time.Time
+	parked, rested bool
 }
 
 // Arrival says how a conversation comes to a host.
@@ -45,15 +45,9 @@ type Arrival struct {
 
 // Settle readies the workspace and the image, and enters the site. It starts no container.
 func (h *Host) Settle(ctx context.Context, place Place, arrival Arrival) (site *Site, err error) {
-	if arrival.Delegate {
-		if site, err = h.Enter(place); err == nil {
-			site.snapshots.wait()
-		}
-		return site, err
-	}
 	// The seat is taken first, so that a full host does none of the work below.
-	if site, err = h.Enter(place); err != nil {
-		return nil, err
+	if site, err = h.Enter(place); err != nil || arrival.Delegate {
+		return site, err
 	}
 	commit, image := place.Commit, ""
 	if place.Settings.Workspace != "" {
@@ -109,7 +103,7 @@ func (h *Host) seatLocked(place Place) *Site {
 		}}
 		h.sites[place.ID] = site
 	}
-	site.users, site.parked = site.users+1, false
+	site.users, site.parked, site.rested = site.users+1, false, false
 	return site
 }
 
@@ -142,6 +136,27 @@ func (s *Site) WarmUp(at Moment) {
 			_ = s.Sandbox.Start(ctx)
 		})
 	}
+}
+
+// Wake snapshots, while the model thinks, what changed while a conversation was parked or its worker was down.
+// It takes no seat, and does nothing for a conversation that is at work.
+func (h *Host) Wake(place Place, at Moment) {
+	h.mu.Lock()
+	site := h.sites[place.ID]
+	away := site == nil || site.parked
+	if away {
+		site = h.seatLocked(place)
+		site.users, site.parked, site.used = site.users-1, true, time.Now()
+	}
+	h.mu.Unlock()
+	if away {
+		site.snapshots.inBackground(func(ctx context.Context) error { return site.snapshots.catchUp(ctx, at) })
+	}
+}
+
+// BeforeDelegates is BeforeWrite for the delegates of a reply, whose work counts as one write.
+func (s *Site) BeforeDelegates(ctx context.Context, reply int, at Moment) error {
+	return s.snapshots.beforeWrite(ctx, "delegates of "+strconv.Itoa(reply), at)
 }
 
 // BeforeWrite returns once all that an action could overwrite is in a checkpoint.

@@ -43,11 +43,6 @@ func (s *snapshots) inBackground(work func(context.Context) error) {
 	}()
 }
 
-func (s *snapshots) wait() {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-}
-
 func (s *snapshots) close() {
 	s.warming.Wait()
 	s.turn.Lock()
@@ -123,6 +118,5 @@ func (s *snapshots) restore(ctx context.Context, to int, at Moment) error {
 	if err := s.tracker.Restore(ctx, to); err != nil {
 		return err
 	}
-	_, err := s.tracker.Snapshot(ctx, at.Latest+1)
-	return errors.Join(err, os.Remove(s.marker))
+	return s.take(ctx, at.Latest+1)
 }
