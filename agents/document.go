@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -51,7 +52,7 @@ var (
 	topLevelKey  = regexp.MustCompile(`(?m)^[\w-]+:`)
 	// People write a description as prose, colons and all, which YAML refuses unless it is quoted.
 	proseValue = regexp.MustCompile(`^(description|argument-hint):\s+([^"'|>\s].*?)\s*$`)
-	validName  = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N} _.:-]{0,63}$`)
+	validName  = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N} _.:-]*$`)
 )
 
 // readDocument reads a skill or an agent. Without a name of its own it has that of its file, or of a SKILL.md's folder.
@@ -66,7 +67,7 @@ func readDocument(from folder, name string) (document, error) {
 		if isSkillFile(name) {
 			doc.Name = path.Base(path.Dir(name))
 		}
-	} else if err == nil && !validName.MatchString(doc.Name) {
+	} else if err == nil && (!validName.MatchString(doc.Name) || utf8.RuneCountInString(doc.Name) > 64) {
 		err = fmt.Errorf("the name %q must be at most 64 letters, digits, spaces, dots and dashes", doc.Name)
 	}
 	return doc, from.blame(name, err)

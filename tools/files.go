@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 
 	udiff "github.com/aymanbagabas/go-udiff"
@@ -12,15 +11,11 @@ import (
 	"github.com/steadyhands/steadyhands/sandbox/runner/files"
 )
 
-const (
-	maxDiffBytes = 64 << 10
-	// A shorter line of a secret, such as a lone brace, tells nothing and occurs everywhere.
-	minSecretLineBytes = 6
-)
+const maxDiffBytes = 64 << 10
 
 // runFiles carries out a request in the sandbox.
 func runFiles(ctx context.Context, call Call, request files.Request) (Output, error) {
-	response, err := call.Sandbox.Files(ctx, call.Key, call.Conversation, secretsByLine(call.Secrets), request)
+	response, err := call.Sandbox.Files(ctx, call.Key, call.Conversation, call.Secrets, request)
 	if err != nil {
 		return Output{}, fmt.Errorf("running %s: %w", call.Action.Tool, err)
 	}
@@ -40,19 +35,6 @@ func runFiles(ctx context.Context, call Call, request files.Request) (Output, er
 	}
 	out.Result.Diff = files.Clip(diff.String(), maxDiffBytes)
 	return out, nil
-}
-
-// secretsByLine adds each line of a secret as one of its own, since views and searches show lines one by one.
-func secretsByLine(secrets map[string]string) map[string]string {
-	all := maps.Clone(secrets)
-	for name, value := range secrets {
-		for i, line := range strings.Split(value, "\n") {
-			if line != value && len(strings.TrimSpace(line)) >= minSecretLineBytes {
-				all[fmt.Sprintf("%s:%d", name, i)] = line
-			}
-		}
-	}
-	return all
 }
 
 func unifiedDiff(change files.Change) string {
