@@ -92,6 +92,11 @@ func (a *Activities) within(ctx context.Context, call Call, out *Progress, work 
 			return fatalf("the store at %s has lost events: the conversation had %d; put the missing files back and resume",
 				store.Locate(s.files, "messages"), call.From)
 		}
+		if s.log.Len() > call.From {
+			if err := a.checkCurrent(ctx); err != nil {
+				return err
+			}
+		}
 		if err := s.takeIn(ctx, call); err != nil {
 			return err
 		}
