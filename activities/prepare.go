@@ -14,6 +14,7 @@ import (
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/llm"
+	"github.com/steadyhands/steadyhands/sandbox"
 	"github.com/steadyhands/steadyhands/store"
 )
 
@@ -57,7 +58,10 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareO
 			Fresh: arriving && s.ref.Root == "", Delegate: s.ref.Root != "", IsOpen: a.isOpen,
 			Progress: func(line string) { live.set(line) },
 		})
-		if err != nil {
+		if errors.Is(err, sandbox.ErrNoEngine) && !a.Trusted {
+			// In a fleet that is no end: the engine may be restarting, and another host may take the retry.
+			return errors.New(err.Error())
+		} else if err != nil {
 			return err
 		}
 		defer site.Done()

@@ -111,10 +111,13 @@ func dialEngine(ctx context.Context, host string, cfg *config.Config) (*engine, 
 	}, nil
 }
 
+// ErrNoEngine marks the SetupError which says that Docker does not answer.
+var ErrNoEngine = errors.New("start Docker or set DOCKER_HOST; or run commands on this machine, with --sandbox local")
+
 // unreachable turns a missing engine into a SetupError, for the time before a conversation has begun.
 func unreachable(ctx context.Context, err error) error {
 	if _, silent := errors.AsType[*engineError](err); ctx.Err() == nil && (silent || client.IsErrConnectionFailed(err)) {
-		return setupErrorf("%w\nStart Docker or set DOCKER_HOST; or run commands on this machine, with --sandbox local", err)
+		return setupErrorf("%w; %w", err, ErrNoEngine)
 	}
 	return err
 }
