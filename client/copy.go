@@ -30,7 +30,7 @@ func (c *Client) Import(ctx context.Context, id string, saved store.FileStore, s
 	case errors.Is(err, store.ErrForeign):
 		return c.importForeign(ctx, cmp.Or(id, NewID()), saved, settings)
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s is missing; name the folder of one conversation, such as conversations/ID in a store",
+		return "", explain(fs.ErrNotExist, "%s is missing; name the folder of one conversation, such as conversations/ID in a store",
 			store.Locate(saved, "base_state.json"))
 	case err != nil:
 		return "", err

@@ -51,16 +51,25 @@ func ReadBase(ctx context.Context, conv FileStore) (Base, error) {
 	switch {
 	case base.Format > Format:
 		return Base{}, NewerFormat(conv, baseKey, base.Format, Format)
-	case err != nil:
-		return Base{}, Damaged(conv, baseKey, fmt.Sprintf("is damaged (%v)", err))
-	case base.Format < 1:
+	case base.Format < 1 && isForeign(data):
 		return Base{}, &DamageError{
 			File:    Locate(conv, baseKey),
 			Problem: "has no format version, so Steadyhands did not write it",
 			Remedy:  "open a conversation of OpenHands with `steady import`",
+			cause:   ErrForeign,
 		}
+	case err != nil:
+		return Base{}, Damaged(conv, baseKey, fmt.Sprintf("is damaged (%v)", err))
+	case base.Format < 1:
+		return Base{}, Damaged(conv, baseKey, "has lost its format version")
 	}
 	return base, nil
+}
+
+// isForeign reports whether a base is a whole JSON object with neither of the keys that mark ours.
+func isForeign(data []byte) bool {
+	var ours struct{ Format, Settings json.RawMessage }
+	return json.Unmarshal(data, &ours) == nil && ours.Format == nil && ours.Settings == nil
 }
 
 // CreateBase starts a stored conversation. It gives fs.ErrExist where there is one already.

@@ -12,6 +12,8 @@ var (
 	ErrFull = errors.New("the disk is full: free some space")
 	// ErrTooLarge means that an event is larger than MaxEventSize.
 	ErrTooLarge = errors.New("the event is too large to store")
+	// ErrForeign is wrapped by the error for a base_state.json that is whole, but was written by another program.
+	ErrForeign = errors.New("the conversation is of another program")
 	// ErrOccupied means that the target of a copy holds another conversation.
 	ErrOccupied = errors.New("the target holds another conversation: choose an empty folder or prefix")
 )
@@ -23,7 +25,12 @@ type DamageError struct {
 	File    string
 	Problem string
 	Remedy  string
+
+	cause error
 }
+
+// Unwrap returns ErrForeign or nil.
+func (e *DamageError) Unwrap() error { return e.cause }
 
 // Error names the file, what is wrong with it and what to do.
 func (e *DamageError) Error() string {

@@ -51,6 +51,10 @@ func (s *session) importSaved(ctx context.Context, flags *startFlags, location s
 	if err != nil {
 		return err
 	}
+	// What a saved conversation may bring along depends on where its commands run.
+	if settings.Sandbox == "" && s.cfg.Sandbox.Kind == event.SandboxLocal {
+		settings.Sandbox = event.SandboxLocal
+	}
 	if !restoresElsewhere(ctx, saved) {
 		if err := flags.orHere(&settings); err != nil {
 			return err
