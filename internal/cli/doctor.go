@@ -22,6 +22,7 @@ import (
 	"github.com/steadyhands/steadyhands/sandbox"
 	"github.com/steadyhands/steadyhands/security"
 	"github.com/steadyhands/steadyhands/store"
+	"github.com/steadyhands/steadyhands/tools/mcp"
 )
 
 // How long a check may take, and one that calls the model.
@@ -94,6 +95,7 @@ func (s *session) examine(ctx context.Context, probe bool) diagnosis {
 		{"docker", !s.embedded || s.cfg.Sandbox.Kind == event.SandboxLocal, checkTimeout, s.checkDocker},
 		{"temporal", false, checkTimeout, s.checkTemporal},
 		{"agents", false, checkTimeout, s.checkAgents},
+		{"mcp", !s.embedded, checkTimeout, s.checkMCP},
 		{"git", true, checkTimeout, checkGit},
 	}
 	report := make(diagnosis, len(checks))
@@ -120,6 +122,12 @@ func (s *session) checkSettings(context.Context) (string, error) {
 		err = s.checkSecrets(nil)
 	}
 	return cmp.Or(s.cfg.File, "no file; the environment and the defaults hold"), err
+}
+
+// checkMCP reads the file and starts no server, since to start one may download and run a package.
+func (s *session) checkMCP(context.Context) (string, error) {
+	names, err := mcp.Check(s.cfg)
+	return cmp.Or(strings.Join(names, ", "), "no servers"), err
 }
 
 func (s *session) checkHome(context.Context) (string, error) {
