@@ -39,6 +39,9 @@ type Options struct {
 	Tools    []tools.Tool
 	Trusted  bool
 	ConfigOf func(conversation string) (cfg *config.Config, own bool, err error)
+	// HostHome, if set, is the folder for the sandboxes and workspaces of a worker inside somebody's program, which
+	// keeps them apart from the home's own. Such a worker may not be back soon, so Stop also stops idle sandboxes.
+	HostHome string
 	// Ready, if set, is called once Run's worker polls.
 	Ready func()
 }
@@ -48,6 +51,7 @@ type Worker struct {
 	activities *activities.Activities
 	connection temporal.Client
 	host       *host.Host
+	guest      bool
 
 	workers     []sdk.Worker
 	stopTidying context.CancelFunc
@@ -60,11 +64,13 @@ func New(ctx context.Context, connection temporal.Client, options Options) (*Wor
 	if err != nil {
 		return nil, err
 	}
-	machine, err := host.New(ctx, options.Config)
+	ofHost := *options.Config
+	ofHost.Home = cmp.Or(options.HostHome, ofHost.Home)
+	machine, err := host.New(ctx, &ofHost)
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{connection: connection, host: machine, activities: activities.New(activities.Options{
+	w := &Worker{connection: connection, host: machine, guest: options.HostHome != "", activities: activities.New(activities.Options{
 		Config: options.Config, Temporal: connection, Store: files, Host: machine, Logger: cmp.Or(options.Logger, Logger(options.Config.Log)),
 		Tools: options.Tools, Trusted: options.Trusted, ConfigOf: options.ConfigOf,
 	})}
@@ -124,5 +130,10 @@ func (w *Worker) Stop() {
 	}
 	w.tidying.Wait()
 	w.activities.Close()
+	if w.guest {
+		ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+		defer cancel()
+		w.host.RestAll(ctx)
+	}
 	w.host.Close()
 }
