@@ -31,7 +31,7 @@ func titled(title string, commands ...func(*session) *cobra.Command) group {
 func (p Program) groups() []group {
 	groups := []group{
 		titled("Start", runCommand, replayCommand, importCommand, forkCommand),
-		titled("Watch", listCommand, statusCommand, logsCommand, waitCommand),
+		titled("Watch", listCommand, statusCommand, logsCommand, waitCommand, webCommand),
 		titled("Steer", sendCommand, confirmCommand, rejectCommand, pauseCommand, resumeCommand, stopCommand, recoverCommand),
 		titled("Review", diffCommand, applyCommand, rewindCommand, exportCommand),
 		titled("Look after", agentsCommand, doctorCommand, rmCommand, gcCommand),
