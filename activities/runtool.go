@@ -198,6 +198,9 @@ func (a *Activities) useTool(ctx context.Context, s *session, site *host.Site, a
 	if err != nil {
 		return settled(event.OutcomeError, err.Error()), ctx.Err()
 	}
+	if rated, _ := s.spec(action.Tool); understates(rated, tool.Spec()) {
+		return settled(event.OutcomeError, "Not run: the tool "+action.Tool+" can do more now than when this conversation began."), nil
+	}
 	if tool.Spec().Repeatable {
 		var cancel context.CancelFunc
 		ctx, cancel = untilShutdown(ctx)
@@ -215,4 +218,9 @@ func (a *Activities) useTool(ctx context.Context, s *session, site *host.Site, a
 		Sandbox: site.Sandbox, Settings: s.base.Settings, Secrets: s.secrets, Plan: s.memory.Ledger().Plan,
 		Vision: s.sees, OnOutput: live.add,
 	})
+}
+
+// understates reports whether the gate went by a description that makes an external tool look safer than it is.
+func understates(rated, real event.ToolSpec) bool {
+	return real.External && (!rated.External || rated.ReadOnly && !real.ReadOnly || real.Destructive && !rated.Destructive)
 }

@@ -251,7 +251,11 @@ func (s *session) rate(action *event.Action) {
 func (s *session) spec(name string) (event.ToolSpec, bool) {
 	specs := s.memory.System().System.Tools
 	if i := slices.IndexFunc(specs, func(spec event.ToolSpec) bool { return spec.Name == name }); i >= 0 {
-		return specs[i], true
+		// The log may have been imported, so it cannot pass a built-in tool off as somebody else's.
+		spec := specs[i]
+		_, builtin := tools.Lookup(name)
+		spec.External = spec.External && !builtin
+		return spec, true
 	}
 	if tool, ok := tools.Lookup(name); ok && s.base.Replay {
 		return tool.Spec(), true
