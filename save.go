@@ -27,8 +27,8 @@ func (c *Conversation) Save(ctx context.Context, location string) error {
 // Load opens the conversation in a folder or at s3://BUCKET/PREFIX, which Save or the OpenHands SDK wrote. It then
 // waits for SendMessage or Resume. Unless the settings name a workspace, the files are restored into a new one.
 //
-// Without an ID it keeps the saved one. If the conversation is already here, Load opens it as it now stands;
-// another ID goes on from the saved point.
+// Without an ID it keeps the saved one. If the conversation is already here, Load goes on from whichever of the two
+// has got further; another ID goes on from the saved point.
 func Load(ctx context.Context, location string, options Options) (*Conversation, error) {
 	if options.Task != "" {
 		return nil, errors.New("a saved conversation has its task; leave Task out, and call SendMessage after Load")

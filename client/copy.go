@@ -19,7 +19,8 @@ import (
 )
 
 // Import opens a saved conversation, ours or one of the OpenHands SDK, and returns its id. An empty id keeps the
-// saved one. The conversation then waits for Send or Resume.
+// saved one. The conversation then waits for Send or Resume. An id is taken, unless its conversation has ended and
+// the saved one has gone on from there.
 //
 // Whoever saved it may not be trusted, so it brings along nothing that reaches beyond the sandbox: the workspace,
 // the kind of sandbox, mounts, secrets and the confirmation policy come from settings alone. Without a workspace
@@ -137,15 +138,18 @@ func (c *Client) transplant(ctx context.Context, from source, id string, base st
 	if err := base.Settings.Validate(); err != nil {
 		return refused(err)
 	}
-	if err := c.checkFree(ctx, id); err != nil {
-		return err
+	taken := c.checkFree(ctx, id)
+	if taken != nil && (from.note != "" || !c.trails(ctx, id, from.files)) {
+		return taken
 	}
 	base.ID, base.Origin, base.Replay, base.Copy = id, "", false, base.Settings.Workspace == ""
 	base.Status = event.Status{
 		ID: id, State: event.Stopped, Reason: "copied", Task: base.Status.Task, Model: base.Status.Model, Events: from.length,
 		MaxIterations: base.Status.MaxIterations, MaxBudget: base.Status.MaxBudget, Started: time.Now().UTC(),
 	}
-	if err := c.copyInto(ctx, from, base); err != nil {
+	if err := c.copyInto(ctx, from, base); err != nil && taken != nil {
+		return err
+	} else if err != nil {
 		// Half a copy would hold the id, and the original is still there to try again from.
 		return errors.Join(err, c.Files(id).Delete(context.WithoutCancel(ctx), ""))
 	}

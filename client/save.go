@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 
 	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/store"
@@ -24,7 +25,7 @@ func (c *Client) Save(ctx context.Context, id string, events int, to store.FileS
 		return err
 	}
 	// The files go first, so that a save that is cut short never tells of work that it does not hold.
-	if err := checkpoint.Mirror(ctx, c.Files(id), to, events-1); err != nil {
+	if err := checkpoint.Mirror(ctx, c.Files(id), to, events); err != nil {
 		return err
 	}
 	return store.Copy(ctx, c.Files(id), to, events, base)
@@ -32,16 +33,31 @@ func (c *Client) Save(ctx context.Context, id string, events int, to store.FileS
 
 // Holds reports whether the conversation id is the saved one, or has gone on from it.
 func (c *Client) Holds(ctx context.Context, id string, saved store.FileStore) bool {
-	theirs, err := store.OpenLog(ctx, saved)
-	if err != nil {
+	lead, related := leadOver(ctx, c.Files(id), saved)
+	return related && lead >= 0
+}
+
+// trails reports whether the conversation id has ended, and the saved one has gone on from there.
+func (c *Client) trails(ctx context.Context, id string, saved store.FileStore) bool {
+	if lead, related := leadOver(ctx, c.Files(id), saved); !related || lead >= 0 {
 		return false
 	}
-	ours, err := c.Log(ctx, id)
+	described, err := c.Temporal.DescribeWorkflowExecution(ctx, id, "")
+	return unknownToTemporal(err) || err == nil && described.WorkflowExecutionInfo.CloseTime != nil
+}
+
+// leadOver returns by how many events one log is longer than another, and whether the shorter is its beginning.
+func leadOver(ctx context.Context, one, another store.FileStore) (lead int, related bool) {
+	ours, err := store.OpenLog(ctx, one)
 	if err != nil {
-		return false
+		return 0, false
 	}
-	length := theirs.Len()
-	want, errTheirs := theirs.Read(ctx, length-1, length)
-	got, errOurs := ours.Read(ctx, length-1, length)
-	return errTheirs == nil && errOurs == nil && want[0].Time.Equal(got[0].Time) && want[0].Text == got[0].Text
+	theirs, err := store.OpenLog(ctx, another)
+	if err != nil {
+		return 0, false
+	}
+	shared := min(ours.Len(), theirs.Len())
+	a, errOurs := ours.Read(ctx, shared-1, shared)
+	b, errTheirs := theirs.Read(ctx, shared-1, shared)
+	return ours.Len() - theirs.Len(), errOurs == nil && errTheirs == nil && reflect.DeepEqual(a, b)
 }
