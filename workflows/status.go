@@ -31,6 +31,10 @@ func (c *conversation) status() event.Status {
 			status.Queued++
 		}
 	}
+	// A resume may come while the pause is still being recorded. Whoever sent it must not be told of that pause.
+	if status.State == event.Paused && c.Paused == "" && len(c.delegates) == 0 {
+		status.State, status.Reason = event.Running, ""
+	}
 	switch {
 	case c.delay != "":
 		status.Reason = c.delay
