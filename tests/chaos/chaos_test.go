@@ -29,7 +29,7 @@ func TestFaults(t *testing.T) {
 
 	t.Run("nothing is lost", func(t *testing.T) {
 		r, began := f.newRun(t, "fleet", rig.Binary(t, "worker"), seed), time.Now()
-		evidence := r.perform(10, func() { r.unleash(allFaults, func(struck int) bool { return struck >= faults }) })
+		evidence := r.perform(16, func() { r.unleash(allFaults, func(struck int) bool { return struck >= faults }) })
 		report := audit.Check(evidence)
 		t.Logf("seed %d, %d faults in %s:%s\nsignals that Temporal accepted:%s\nthe audit saw:%s", seed, faults,
 			time.Since(began).Round(time.Second), table(r.faults.counts), table(r.signals.counts), table(report.Counts))

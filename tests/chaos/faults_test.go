@@ -36,7 +36,7 @@ var (
 		killContainer,
 		{"kill a worker", 7, "worker", true, endWorker(syscall.SIGKILL, 0, time.Second)},
 		{"drain a worker", 2, "worker", true, endWorker(syscall.SIGTERM, 0, time.Second)},
-		{"lose a host", 1, "worker", true, endWorker(syscall.SIGKILL, 15*time.Second, 22*time.Second)},
+		{"lose a host", 1, "worker", true, endWorker(syscall.SIGKILL, 20*time.Second, 30*time.Second)},
 		{"freeze a worker", 2, "worker", true, (*run).freezeWorker},
 		{"kill Temporal", 2, "temporal", false, (*run).killTemporal},
 		{"kill Docker", 3, "docker", true, (*run).killDocker},
@@ -115,7 +115,7 @@ func (r *run) freezeWorker(m *machine, dice *rand.Rand) bool {
 	if !m.worker.signal(syscall.SIGSTOP) {
 		return false
 	}
-	time.Sleep(between(dice, 12*time.Second, 26*time.Second))
+	time.Sleep(between(dice, 12*time.Second, 36*time.Second))
 	m.mu.Lock()
 	m.frozen, m.thawed = frozen, time.Now()
 	m.mu.Unlock()
