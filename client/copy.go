@@ -44,7 +44,8 @@ func (c *Client) Import(ctx context.Context, id string, saved store.FileStore, s
 	if log.Len() < 2 {
 		return "", refused(fmt.Errorf("the conversation at %s never got as far as its task; start it anew", store.Locate(saved, "")))
 	}
-	base.Settings = harmless(base.Settings, settings.Sandbox).Overlaid(settings)
+	base.Settings = harmless(base.Settings, settings.Sandbox)
+	overlay(&base, settings)
 	base.Endpoint, base.Commit, base.Status.Model = "", "", ""
 	return id, c.transplant(ctx, source{files: saved, length: log.Len(), mark: log.Len()}, id, base)
 }
@@ -55,6 +56,13 @@ func (c *Client) importForeign(ctx context.Context, id string, saved store.FileS
 		return "", fmt.Errorf("the OpenHands conversation at %s: %w", store.Locate(saved, ""), err)
 	}
 	return id, c.begin(ctx, id, workflows.Input{Settings: settings, Seed: activities.SeedImport}, events)
+}
+
+// overlay gives a copy the settings that were asked for, and its limits with them.
+func overlay(base *store.Base, settings event.Settings) {
+	base.Settings = base.Settings.Overlaid(settings)
+	base.Status.MaxIterations = cmp.Or(settings.MaxIterations, base.Status.MaxIterations)
+	base.Status.MaxBudget = cmp.Or(settings.MaxBudget, base.Status.MaxBudget)
 }
 
 // harmless returns the saved settings that cannot reach beyond a container.
@@ -113,7 +121,7 @@ func (c *Client) Fork(ctx context.Context, from, to string, at int, settings eve
 		base.Settings.Repo = base.Settings.Workspace
 	}
 	base.Settings.Workspace = ""
-	base.Settings = base.Settings.Overlaid(settings)
+	overlay(&base, settings)
 	base.Endpoint = ""
 	if settings.Model != "" {
 		base.Status.Model = settings.Model
