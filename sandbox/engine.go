@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -32,24 +31,6 @@ type engine struct {
 	// rootless engines map the container's root to the caller.
 	rootless                               bool
 	bridged, limitsMemory, limitsProcesses bool
-}
-
-// engineHost returns DOCKER_HOST, or else the first of the usual sockets that exists.
-func engineHost(cfg *config.Config) string {
-	variable := func(name string) string { return cmp.Or(cfg.Env[name], os.Getenv(name)) }
-	if host := variable("DOCKER_HOST"); host != "" {
-		return host
-	}
-	home, run := variable("HOME"), cmp.Or(variable("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
-	for _, socket := range []string{
-		"/var/run/docker.sock", run + "/docker.sock", home + "/.docker/run/docker.sock", home + "/.docker/desktop/docker.sock",
-		home + "/.colima/default/docker.sock", home + "/.orbstack/run/docker.sock", home + "/.rd/docker.sock",
-	} {
-		if _, err := os.Stat(socket); err == nil {
-			return "unix://" + socket
-		}
-	}
-	return client.DefaultDockerHost
 }
 
 func (m *Manager) engine(ctx context.Context, cfg *config.Config) (*engine, error) {

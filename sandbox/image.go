@@ -16,6 +16,7 @@ import (
 	"github.com/docker/docker/pkg/jsonmessage"
 	"github.com/dustin/go-humanize"
 
+	"github.com/steadyhands/steadyhands/config"
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/sandbox/runner/output"
 )
@@ -31,7 +32,7 @@ func (e *engine) readyImage(ctx context.Context, spec Spec, progress func(string
 	name := spec.Settings.Image
 	base, err := e.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
-		if err = e.pull(ctx, name, progress); err == nil {
+		if err = e.pull(ctx, spec.Config, name, progress); err == nil {
 			base, err = e.ImageInspect(ctx, name)
 		}
 	}
@@ -39,7 +40,7 @@ func (e *engine) readyImage(ctx context.Context, spec Spec, progress func(string
 	case err != nil && (ctx.Err() != nil || client.IsErrConnectionFailed(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)):
 		return "", fmt.Errorf("get the image %q: %w", name, err)
 	case err != nil:
-		return "", setupErrorf("cannot get the image %q: %w; choose another with --image, or if it is private, `docker pull` it first", name, err)
+		return "", setupErrorf("cannot get the image %q: %w; choose another with --image, or if it is private, `docker login` first", name, err)
 	case spec.Settings.Setup == "":
 		return name, nil
 	}
@@ -52,9 +53,13 @@ func (e *engine) readyImage(ctx context.Context, spec Spec, progress func(string
 	})
 }
 
-func (e *engine) pull(ctx context.Context, name string, progress func(string)) error {
+func (e *engine) pull(ctx context.Context, cfg *config.Config, name string, progress func(string)) error {
 	progress("Pulling " + event.Line(name, progressWidth))
-	stream, err := e.ImagePull(ctx, name, image.PullOptions{})
+	login, err := registryLogin(cfg, name)
+	if err != nil {
+		progress("Going on without a login: " + event.Line(err.Error(), progressWidth))
+	}
+	stream, err := e.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login})
 	if err != nil {
 		return err
 	}
