@@ -97,10 +97,10 @@ func (s *session) reviveServer(ctx context.Context) {
 	})
 }
 
-// keepServer brings the embedded server back whenever its supervisor is gone too, until ctx ends. The keys went with
-// the supervisor, so those of the conversation id, or with "" the default ones, are handed over again.
+// keepServer brings the embedded server back whenever its supervisor is gone too, until ctx ends. One that was stopped
+// on purpose is awaited instead. The keys went with the supervisor, so those of the conversation id are handed over again.
 func (s *session) keepServer(ctx context.Context, id string) error {
-	for {
+	for awaiting := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -109,10 +109,20 @@ func (s *session) keepServer(ctx context.Context, id string) error {
 		if !s.hasHadServer() {
 			continue
 		}
-		if _, running, err := daemon.Find(ctx, s.cfg); running || err != nil {
+		_, running, err := daemon.Find(ctx, s.cfg)
+		switch {
+		case err != nil || running && !awaiting:
 			continue
+		case !running && daemon.Stopped(s.cfg):
+			if !awaiting {
+				s.notef("The background server was stopped; waiting for `steady server start`. Ctrl-C detaches.")
+			}
+			awaiting = true
+			continue
+		case !running:
+			s.notef("The background server is gone; starting it again.")
 		}
-		s.notef("The background server is gone; starting it again.")
+		awaiting = false
 		if err := s.restartServer(ctx, id); err != nil && ctx.Err() == nil {
 			return err
 		}

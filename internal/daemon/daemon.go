@@ -39,6 +39,7 @@ const (
 	socketFile     = "socket"
 	programFile    = "steady"
 	addressesFile  = "addresses"
+	stoppedFile    = "stopped"
 	starterLock    = "starter.lock"
 	supervisorLock = "supervisor.lock"
 	childLock      = "server.lock"
@@ -107,6 +108,12 @@ func Stop(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	return orphan.Close()
+}
+
+// Stopped reports whether the home's last server was told to end, by Stop or a signal, and none has started since.
+func Stopped(cfg *config.Config) bool {
+	_, err := os.Stat(inDir(cfg, stoppedFile))
+	return err == nil
 }
 
 // Hand gives the worker the environment of a conversation, or with "" the one for conversations that have none of

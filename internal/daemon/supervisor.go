@@ -88,6 +88,7 @@ func (s *supervisor) own(ctx context.Context) error {
 		return fmt.Errorf("open the supervisor's socket: %w", err)
 	}
 	defer listener.Close()
+	_ = os.Remove(inDir(s.cfg, stoppedFile))
 	if s.build, err = version.Current(); err != nil {
 		return err
 	}
@@ -114,6 +115,7 @@ func (s *supervisor) loop(ctx context.Context, callers <-chan caller) error {
 	for err = s.start(); err == nil && len(s.stopping) == 0; {
 		select {
 		case <-ctx.Done():
+			s.markStopped()
 			return nil
 		case <-check.C:
 			if now, err := os.Stat(inDir(s.cfg, socketFile)); err != nil || !os.SameFile(socket, now) {
@@ -180,6 +182,13 @@ func backoff(crashes int) time.Duration {
 	return min(50*time.Millisecond<<min(crashes-freeRestarts, 10), maxBackoff)
 }
 
+// markStopped tells attached commands to leave the server down.
+func (s *supervisor) markStopped() {
+	if err := os.WriteFile(inDir(s.cfg, stoppedFile), nil, 0o600); err != nil {
+		s.log.Warn("an attached command may start the server again", "cause", err)
+	}
+}
+
 // halt ends the server, if one runs.
 func (s *supervisor) halt() {
 	if s.server != nil {
@@ -193,6 +202,7 @@ func (s *supervisor) serve(c caller) error {
 	case verbStatus:
 		return s.status(c)
 	case verbStop:
+		s.markStopped()
 		s.stopping = append(s.stopping, c.conn)
 	case verbHand:
 		s.envs.merge(c.Handover)
