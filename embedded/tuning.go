@@ -44,6 +44,9 @@ func tuning() dc.StaticClient {
 		dc.TimerProcessorUpdateAckInterval.Key():      5 * time.Second,
 		dc.VisibilityProcessorUpdateAckInterval.Key(): 5 * time.Second,
 
+		// A workflow that has just closed is deleted at once, and not only after its tasks have been acknowledged.
+		dc.TransferProcessorEnsureCloseBeforeDelete.Key(): false,
+
 		// One database connection keeps few goroutines busy, and a parked workflow need not stay in memory.
 		dc.TransferProcessorSchedulerWorkerCount.Key():   64,
 		dc.TimerProcessorSchedulerWorkerCount.Key():      8,

@@ -52,9 +52,6 @@ func (s *session) target(cmd *cobra.Command, needs need, work targetAction) *cob
 			return err
 		}
 		if !*last {
-			if err := s.checkNotRemoved(ctx, args[0]); err != nil {
-				return err
-			}
 			return work(ctx, args[0], args[1:])
 		}
 		id, err := s.client.Last(ctx)
