@@ -23,6 +23,25 @@ func (h *Host) lockClaims() (unlock func() error, err error) {
 	return lock.Unlock, lock.Lock()
 }
 
+// Claim says which conversation took a folder. One that was terminated leaves its claim behind.
+type Claim struct{ Folder, Holder string }
+
+// Refusal is what another conversation is told while the holder is open.
+func (c Claim) Refusal() error {
+	return refusef("the folder %s is in use by conversation %s; work on a copy with --repo, or end that one with `steady stop`",
+		c.Folder, c.Holder)
+}
+
+// Claims returns the claims on a folder, given by its real path, and on those above and below it.
+func (h *Host) Claims(folder string) (claims []Claim) {
+	for _, path := range h.claimsAround(filepath.Join(h.claimsRoot(), folder)) {
+		if holder, _ := os.ReadFile(path); len(holder) > 0 {
+			claims = append(claims, Claim{Folder: strings.TrimPrefix(filepath.Dir(path), h.claimsRoot()), Holder: string(holder)})
+		}
+	}
+	return claims
+}
+
 // claim gives a user's folder to one conversation at a time.
 func (h *Host) claim(ctx context.Context, place Place, isOpen func(context.Context, string) (bool, error)) error {
 	folder, err := CheckWorkspace(place.Settings.Workspace, h.config.Home)
@@ -34,22 +53,20 @@ func (h *Host) claim(ctx context.Context, place Place, isOpen func(context.Conte
 		return err
 	}
 	defer func() { _ = unlock() }()
-	mirror := filepath.Join(h.claimsRoot(), folder)
-	for _, path := range h.claimsAround(mirror) {
-		holder, err := os.ReadFile(path)
-		if err != nil || string(holder) == place.ID || len(holder) == 0 {
+	for _, claim := range h.Claims(folder) {
+		if claim.Holder == place.ID {
 			continue
 		}
-		if open, err := isOpen(ctx, string(holder)); err != nil {
+		if open, err := isOpen(ctx, claim.Holder); err != nil {
 			return err
 		} else if open {
-			return refusef("the folder %s is in use by conversation %s; work on a copy with --repo, or end that one with `steady stop`",
-				strings.TrimPrefix(filepath.Dir(path), h.claimsRoot()), holder)
+			return claim.Refusal()
 		}
 		// Its workflow was terminated. If this fails, the sweep ends its commands, and the claim is found stale again.
-		_ = h.sandboxes.Stop(ctx, sandbox.Spec{ID: string(holder), Config: place.Config})
-		h.dropClaim(path, string(holder))
+		_ = h.sandboxes.Stop(ctx, sandbox.Spec{ID: claim.Holder, Config: place.Config})
+		h.dropClaim(filepath.Join(h.claimsRoot(), claim.Folder, holderFile), claim.Holder)
 	}
+	mirror := filepath.Join(h.claimsRoot(), folder)
 	if err := os.MkdirAll(mirror, 0o700); err != nil {
 		return err
 	}

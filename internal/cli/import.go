@@ -64,7 +64,7 @@ func (s *session) importSaved(ctx context.Context, flags *startFlags, location s
 		return err
 	}
 	var id string
-	err = s.launch(ctx, func() (err error) {
+	err = s.launch(ctx, settings, func() (err error) {
 		id, err = s.client.Import(ctx, flags.id, saved, settings)
 		return err
 	})

@@ -48,7 +48,7 @@ func (s *session) replay(ctx context.Context, flags *startFlags, path, run strin
 		return err
 	}
 	id := cmp.Or(flags.id, client.NewID())
-	if err := s.launch(ctx, func() error { return s.client.Replay(ctx, id, script, live, settings) }); err != nil {
+	if err := s.launch(ctx, settings, func() error { return s.client.Replay(ctx, id, script, live, settings) }); err != nil {
 		return err
 	}
 	return s.accompany(ctx, flags, settings, s.watch(id, 0))

@@ -60,7 +60,7 @@ func (s *session) run(ctx context.Context, flags *startFlags, args []string) err
 		}
 	}
 	id := cmp.Or(flags.id, client.NewID())
-	if err := s.launch(ctx, func() error { return s.client.Start(ctx, id, task, settings) }); err != nil {
+	if err := s.launch(ctx, settings, func() error { return s.client.Start(ctx, id, task, settings) }); err != nil {
 		return err
 	}
 	w := s.watch(id, 0)

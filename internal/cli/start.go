@@ -95,11 +95,14 @@ func (s *session) findAgent(settings event.Settings) (agents.Description, error)
 }
 
 // launch connects and starts a conversation. If that fails, it leaves nothing running that did not run before.
-func (s *session) launch(ctx context.Context, start func() error) error {
+func (s *session) launch(ctx context.Context, settings event.Settings, start func() error) error {
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	err := start()
+	err := s.checkFolderIsFree(ctx, settings.Workspace)
+	if err == nil {
+		err = start()
+	}
 	if err != nil {
 		s.stopIdleServer(ctx)
 	}
@@ -124,10 +127,12 @@ func (s *session) accompany(ctx context.Context, f *startFlags, settings event.S
 	return w.attend(ctx)
 }
 
-// awaitStored gives the embedded worker a moment, so that the script's next command finds the conversation.
+// awaitStored gives the embedded worker a moment, so that the script's next command finds the conversation,
+// and its folder taken.
 func (s *session) awaitStored(ctx context.Context, id string) {
 	for deadline := time.Now().Add(storedPatience); s.embedded && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(storedPoll) {
-		if _, err := store.ReadBase(ctx, s.client.Files(id)); err == nil {
+		base, err := store.ReadBase(ctx, s.client.Files(id))
+		if err == nil && (base.Copy || base.Status.State.Ended() || len(s.claimsOn(ctx, base.Settings.Workspace)) > 0) {
 			return
 		}
 	}
