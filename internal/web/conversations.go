@@ -22,8 +22,9 @@ type summary struct {
 	Task    string      `json:"task"`
 	Agent   string      `json:"agent,omitempty"`
 	Parent  string      `json:"parent,omitempty"`
-	Price   string      `json:"price"`
 	Started time.Time   `json:"started,omitzero"`
+	// Price is left out while the agent works, since the stored status then lags behind.
+	Price string `json:"price,omitempty"`
 }
 
 type listing struct {
@@ -43,8 +44,10 @@ func (s *server) list(r *http.Request) (listing, error) {
 	}
 	for i, status := range all {
 		found.Conversations[i] = summary{
-			ID: status.ID, State: status.State, Task: status.Task, Agent: status.Agent, Parent: status.Parent,
-			Price: status.Total.Price(), Started: status.Started,
+			ID: status.ID, State: status.State, Task: status.Task, Agent: status.Agent, Parent: status.Parent, Started: status.Started,
+		}
+		if status.State.Ended() || status.State.NeedsPerson() {
+			found.Conversations[i].Price = status.Total.Price()
 		}
 	}
 	return found, nil

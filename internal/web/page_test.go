@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -162,18 +163,23 @@ func TestPageKeepsTextAsText(t *testing.T) {
 }
 
 // BenchmarkOpenPage times a conversation of 10,000 events on a server that has just started: from the navigation
-// until its last event and the chart of all its cost are on the page.
+// until its last event and the chart of all its cost are on the page. timeline-ms is until the last event alone.
 func BenchmarkOpenPage(b *testing.B) {
 	s := newSite(b, unused)
 	s.stored("long", steps(4999)...)
 	p := s.browse()
+	var timeline time.Duration
 	for b.Loop() {
 		b.StopTimer()
 		p.do(chromedp.Navigate("about:blank"))
 		s.shutDown()
 		s.serve()
 		b.StartTimer()
-		p.open("long")
-		p.until(`document.querySelector(".rows > :last-child .number")?.innerText === "9999" && document.querySelector("#chart svg")?.ariaLabel.endsWith("$49.99")`)
+		began := time.Now()
+		p.do(chromedp.Navigate("http://" + s.address + "/#/long"))
+		p.until(`document.querySelector(".rows > :last-child .number")?.innerText === "9999"`)
+		timeline += time.Since(began)
+		p.until(`document.querySelector("#chart svg")?.ariaLabel.endsWith("$49.99")`)
 	}
+	b.ReportMetric(float64(timeline.Milliseconds())/float64(b.N), "timeline-ms/op")
 }

@@ -1,5 +1,5 @@
 // The card of one action, which its output and then its result fill in.
-import { diffOf, plain, previewOf, statsOf } from "./diff.js";
+import { diffOf, plain, previewOf, statsOf, withoutNames } from "./diff.js";
 import { fill, fold, h, markdown } from "./dom.js";
 import { linkTo, visible } from "./format.js";
 
@@ -56,7 +56,7 @@ export class ActionCard {
   #body() {
     const { action, preview, event } = this;
     const result = event?.result;
-    if (result?.diff) return diffOf(result.diff);
+    if (result?.diff) return diffOf(result.tool === "str_replace_editor" ? withoutNames(result.diff) : result.diff);
     return [
       preview && preview !== action.summary && previewOf(action.tool, preview),
       result?.differs && plain(result.differs),

@@ -1,10 +1,11 @@
 // All that a conversation has changed, file by file.
-import { diffOf, plain, statsOf } from "./diff.js";
+import { diffOf, plain, statsOf, withoutNames } from "./diff.js";
 import { $, fold, h, redraw } from "./dom.js";
 import { plural, visible } from "./format.js";
 
 const openFiles = 20;
 const openBytes = 30000;
+const noCheckpoints = "There are no checkpoints: it has not begun, is a delegate, or ran with run.checkpoints off.";
 
 function file(patch, index) {
   const [heading] = patch.split("\n", 1);
@@ -15,7 +16,7 @@ function file(patch, index) {
   const hunks = binary ? "" : patch.slice(head.length);
   return fold("details.card",
     [h("code.what", {}, visible(name)), h("span.remark", {}, notes.join(", ")), statsOf(hunks)],
-    () => (hunks ? diffOf(hunks.replace(/^.*\n.*\n/, "")) : plain(binary ? "A binary file." : "No lines changed.")),
+    () => (hunks ? diffOf(withoutNames(hunks)) : plain(binary ? "A binary file." : "No lines changed.")),
     index < openFiles && hunks.length < openBytes);
 }
 
@@ -31,7 +32,7 @@ function files(id, diff, truncated) {
   ];
 }
 
-export function drawChanges(id, { diff, truncated, error }) {
-  redraw($("#changes"), [diff, error?.message], () =>
-    h("div.column", {}, diff ? files(id, diff, truncated) : h("p.empty", {}, error ? `Nothing to show: ${error.message}.` : "No file has changed.")));
+export function drawChanges(id, { diff, truncated, absent }) {
+  redraw($("#changes"), [diff, absent], () =>
+    h("div.column", {}, diff ? files(id, diff, truncated) : h("p.empty", {}, absent ? noCheckpoints : "No file has changed.")));
 }

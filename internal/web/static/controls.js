@@ -1,6 +1,6 @@
 // A conversation's heading, its buttons, and the box for messages.
 import { $, h, redraw } from "./dom.js";
-import { badge, clock, hasEnded, linkTo } from "./format.js";
+import { badge, clock, hasEnded, linkTo, toneOf } from "./format.js";
 import { ask, button, onSubmit } from "./forms.js";
 
 const composer = $("#composer");
@@ -8,7 +8,7 @@ const box = composer.elements.text;
 
 const prompts = {
   AWAITING_USER_INPUT: "Answer the agent",
-  AWAITING_USER_CONFIRMATION: "Or reject it, and say what to do instead",
+  AWAITING_USER_CONFIRMATION: "A message rejects the action",
 };
 
 function buttons(conversation, { state, parent }) {
@@ -22,6 +22,8 @@ function buttons(conversation, { state, parent }) {
 function remarks(status) {
   return [
     !status.pending && (status.reason || status.doing),
+    // While it waits for a person, the hint names signals, for which the page has buttons.
+    toneOf(status.state) !== "waiting" && !status.pending && status.hint,
     status.next_try && `next try at ${clock(status.next_try)}`,
     status.queued && `${status.queued} queued for the next step`,
   ].filter(Boolean).join(" · ");
@@ -34,7 +36,8 @@ export function drawHeading(conversation, status) {
   redraw($("#standing"), [state, remark], () => [badge(state), h("span.remark", { title: remark }, remark)]);
   redraw($("#controls"), [id, state, parent], () => buttons(conversation, status));
   $("#conversation").classList.toggle("delegate", Boolean(parent));
-  composer.hidden = Boolean(parent);
+  // A pending action has a box of its own for the reason, but a message that is being written stays.
+  composer.hidden = Boolean(parent || (status.pending && !box.value && document.activeElement !== box));
   box.placeholder = prompts[state] ?? (hasEnded(state) ? "Send a message to go on" : "Message the agent");
 }
 

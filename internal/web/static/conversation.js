@@ -18,10 +18,12 @@ const parts = ["#title", "#standing", "#controls", "#attention", "#changes", "#p
 export class Conversation {
   #closing = new AbortController();
   #detail;
+  // What is wrong at present, by the part of the API that said so.
+  #faults = {};
 
   refresh = this.#reader("", 300, (detail) => this.#draw(detail));
   #refreshChart = this.#reader("/costs", 1000, ({ points }) => drawChart(points));
-  #refreshChanges = this.#reader("/diff", 1500, (changes) => drawChanges(this.id, changes), (error) => drawChanges(this.id, { error }));
+  #refreshChanges = this.#reader("/diff", 1500, (changes) => drawChanges(this.id, changes), { absent: true });
 
   constructor(id) {
     this.id = id;
@@ -32,7 +34,7 @@ export class Conversation {
     this.timeline = new Timeline(this);
     this.showTab("timeline");
     bindComposer(this);
-    document.addEventListener("listed", () => this.#detail && drawDetails(this.#detail), { signal: this.signal });
+    document.addEventListener("listed", () => this.#detail && drawDetails(this.#detail, this.timeline.model), { signal: this.signal });
     this.#load();
   }
 
@@ -67,24 +69,35 @@ export class Conversation {
     });
   }
 
-  #reader(path, pauseMs, draw, fail = (error) => say($("#fault"), error.message)) {
-    return paced(async () => {
+  #report(source, fault) {
+    this.#faults[source] = fault;
+    say($("#fault"), Object.values(this.#faults).find(Boolean));
+  }
+
+  // Reads until there is an answer, and returns nothing once the conversation is closed. `absent` stands in for a 404.
+  async #insist(path, absent) {
+    while (!this.signal.aborted) {
+      const answer = await this.get(path).catch((error) => (error.status === 404 && absent) || error);
       if (this.signal.aborted) return;
-      const outcome = await this.get(path).then((value) => () => draw(value), (error) => () => fail(error));
-      if (!this.signal.aborted) outcome();
+      const failed = answer instanceof Error;
+      this.#report(path, failed && answer.message);
+      if (!failed) return answer;
+      await sleep(retryMs);
+    }
+  }
+
+  #reader(path, pauseMs, draw, absent) {
+    return paced(async () => {
+      const answer = await this.#insist(path, absent);
+      if (answer) draw(answer);
     }, pauseMs);
   }
 
   async #load() {
-    while (!this.signal.aborted) {
-      this.refresh();
-      // A conversation that has only just been started has no log yet.
-      const page = await this.get("/events").catch((error) => (error.status === 404 ? { events: [], length: 0 } : { error }));
-      if (this.signal.aborted) return;
-      if (!page.error) return this.#follow(page);
-      say($("#fault"), page.error.message);
-      await sleep(retryMs);
-    }
+    this.refresh();
+    // A conversation that has only just been started has no log yet.
+    const page = await this.#insist("/events", { events: [], length: 0 });
+    if (page) this.#follow(page);
   }
 
   #follow({ events, length }) {
@@ -94,28 +107,31 @@ export class Conversation {
       event: (event) => this.#onEvent(event),
       live: (live) => this.timeline.showLive(live),
       status: () => this.#onStatus(),
-      failure: ({ error }) => say($("#fault"), error),
+      failure: ({ error }) => this.#report("/stream", error),
       connection: (up) => this.#onConnection(up),
     }, this.signal);
   }
 
   #onEvent(event) {
     this.timeline.add(event);
-    this.refresh();
+    this.#onNews();
     if (event.spend) this.#refreshChart();
-    if (document.body.dataset.tab === "changes") this.#refreshChanges();
   }
 
   #onStatus() {
-    this.refresh();
+    this.#onNews();
     refreshList();
+  }
+
+  #onNews() {
+    this.refresh();
     if (document.body.dataset.tab === "changes") this.#refreshChanges();
   }
 
   #onConnection(up) {
     $("#connection").hidden = up || !this.#detail;
     if (!up) return;
-    say($("#fault"));
+    this.#report("/stream");
     this.timeline.showLive({});
   }
 
@@ -123,7 +139,7 @@ export class Conversation {
     this.#detail = detail;
     drawHeading(this, detail.status);
     drawAttention(this, detail);
-    drawDetails(detail);
+    drawDetails(detail, this.timeline.model);
     this.timeline.showStatus(detail.status);
   }
 }

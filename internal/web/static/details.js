@@ -1,6 +1,6 @@
 // The panel beside the timeline: plan, delegates, totals and settings.
 import { $, h, redraw } from "./dom.js";
-import { badge, count, linkTo, plural } from "./format.js";
+import { badge, count, hasEnded, linkTo, plural } from "./format.js";
 import { delegatesOf } from "./list.js";
 
 const progress = { done: "Done", in_progress: "In progress", todo: "To do" };
@@ -25,25 +25,25 @@ function spend(price, total) {
   return [h("p.figure", {}, price), h("p.remark", {}, plural(total.steps ?? 0, "step"), ` · ${count(tokens)} tokens`, cached)];
 }
 
-function factsOf({ status, settings }) {
-  const verdict = { true: " (passed)", false: " (not passed)" }[status.check_passed] ?? "";
+function factsOf({ status, settings }, model) {
+  const verdict = status.check_passed ? " (passed)" : " (not passed)";
   return Object.entries({
     Id: status.id,
     Agent: status.agent,
-    Model: status.model,
+    Model: model || status.model,
     Clone: settings.repo,
     Folder: status.workspace,
     Sandbox: settings.sandbox,
     Confirm: settings.confirm,
-    Until: settings.until && settings.until + verdict,
+    Until: settings.until && settings.until + (hasEnded(status.state) ? verdict : ""),
     Limits: [status.max_iterations && plural(status.max_iterations, "step"), status.max_budget && `$${status.max_budget}`].filter(Boolean).join(", "),
   }).filter(([, value]) => value);
 }
 
-export function drawDetails(detail) {
+export function drawDetails(detail, model) {
   const { status, price, temporal_url: href } = detail;
   const children = delegatesOf(status.id);
-  const facts = factsOf(detail);
+  const facts = factsOf(detail, model);
   redraw($("#plan"), [status.plan], () => status.plan && plan(status.plan));
   redraw($("#delegates"), children, () => children.length && delegates(children));
   redraw($("#spend"), status.total, () => spend(price, status.total));
@@ -51,5 +51,6 @@ export function drawDetails(detail) {
     h("h2", {}, "Setup"),
     h("dl", {}, facts.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),
     href && h("a.button", { href, target: "_blank", rel: "noopener noreferrer" }, "Open in Temporal ↗"),
+    !status.parent && h("p.remark", {}, "To rewind or fork, choose an event's number in the timeline."),
   ]);
 }

@@ -17,6 +17,9 @@ export function diffOf(patch) {
     lines.slice(colouredLines).join("\n"));
 }
 
+// For a patch of one file whose name is shown already.
+export const withoutNames = (patch) => patch.replace(/^--- .*\n\+\+\+ .*\n/, "");
+
 // Counts the lines that a patch adds and removes.
 export function statsOf(patch) {
   const hunks = patch.replace(/^--- .*\n\+\+\+ .*$/gm, "");

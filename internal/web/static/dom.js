@@ -29,7 +29,7 @@ export function redraw(element, data, build) {
 
 // Shows a line of text in an element, or hides the element if there is none.
 export function say(element, text) {
-  element.textContent = text ?? "";
+  element.textContent = text || "";
   element.hidden = !text;
 }
 

@@ -31,6 +31,10 @@ export function clock(time) {
   return (date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
 }
 
-// Spells out the characters that would hide or reorder the text around them.
-export const visible = (text = "") =>
-  text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (c) => `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`);
+const spelt = (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`;
+
+// Spells out every character that cannot be seen, or that would reorder the text around it.
+export const visible = (text = "") => text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, spelt);
+
+// Like visible, for prose: it keeps the joiners that emoji and many scripts need.
+export const legible = (text = "") => text.replace(/(?![\n\r\t])[\p{Cc}\p{Bidi_Control}]/gu, spelt);

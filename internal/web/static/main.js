@@ -20,6 +20,7 @@ const keys = {
   j: () => step(1),
   k: () => step(-1),
   "/": () => $("#filter").focus(),
+  a: () => $("#attention :is(.preview, button)")?.focus(),
   m: () => $("#composer textarea").focus(),
   t: () => conversation?.showTab("timeline"),
   c: () => conversation?.showTab("changes"),

@@ -2,7 +2,7 @@
 import { ActionCard } from "./action.js";
 import { $, fill, h, say } from "./dom.js";
 import { lookOf } from "./entries.js";
-import { clock, plural, toneOf, visible } from "./format.js";
+import { clock, legible, plural, toneOf } from "./format.js";
 import { button } from "./forms.js";
 
 // While the view follows the end, it lets go of old events, so that a page left open stays quick.
@@ -53,6 +53,11 @@ export class Timeline {
     this.conversation.signal.addEventListener("abort", () => sizes.disconnect());
   }
 
+  // The model that gave the latest reply.
+  get model() {
+    return this.#events.findLast((event) => event.reply)?.reply.model;
+  }
+
   show(events) {
     this.#events = events;
     this.#cards.clear();
@@ -72,7 +77,7 @@ export class Timeline {
     this.#streaming?.showOutput("");
     this.#streaming = this.#cards.get(action);
     this.#streaming?.showOutput(text);
-    say(this.#live, this.#streaming ? "" : visible(text));
+    say(this.#live, this.#streaming ? "" : legible(text));
   }
 
   showStatus({ state }) {
