@@ -29,7 +29,7 @@ func (p piece) decode(into any) error {
 	var wrongType *json.UnmarshalTypeError
 	switch {
 	case errors.As(err, &syntax):
-		return fmt.Errorf("line %d: not valid JSON: %w", p.lineAt(int(syntax.Offset)-1), err)
+		return fmt.Errorf("line %d: not valid JSON: %w; mend that line, or export the trajectory again", p.lineAt(int(syntax.Offset)-1), err)
 	case errors.As(err, &wrongType) && wrongType.Field != "":
 		return fmt.Errorf("line %d: %s cannot be a JSON %s", p.lineAt(int(wrongType.Offset)-1), wrongType.Field, wrongType.Value)
 	case err != nil:
