@@ -48,7 +48,7 @@ func (r *runtime) connect(ctx context.Context, options *Options) (err error) {
 			return err
 		}
 	}
-	r.client = &client.Client{TaskQueue: r.config.Worker.TaskQueue}
+	r.client = &client.Client{TaskQueue: r.config.Worker.TaskQueue, Config: r.config}
 	if r.client.Store, err = store.Open(ctx, r.config); err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func (s *session) withFallbacks(ctx context.Context, in StepInput, try func(llm.
 	switch failure, _ := errors.AsType[*llm.Error](outage); {
 	case !isOutage(outage):
 		return outage
-	case failure.Class == llm.Unreachable && s.memory.Ledger().Local.Calls == 0 && in.Failures == 0 && len(chosen.Info().Fallbacks) == 0:
+	case failure.Class == llm.Unreachable && s.isFirstCall(in) && len(chosen.Info().Fallbacks) == 0:
 		return fatalf("%w; check llm.base_url, and resume", outage)
 	case in.Failures+1 < failuresBeforeFallback:
 		return outage
@@ -107,6 +107,12 @@ func (s *session) withFallbacks(ctx context.Context, in StepInput, try func(llm.
 	}
 	s.fellBack = time.Now()
 	return err
+}
+
+// isFirstCall reports whether a server that cannot be reached is more likely mistyped than down. A delegate starts
+// long after its user has left.
+func (s *session) isFirstCall(in StepInput) bool {
+	return s.ref.Root == "" && s.memory.Ledger().Local.Calls == 0 && in.Failures == 0
 }
 
 // tryFallbacks asks each fallback in turn. One that is misconfigured must not end a conversation that could wait
