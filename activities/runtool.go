@@ -116,6 +116,8 @@ func (a *Activities) runActions(ctx context.Context, s *session, site *host.Site
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	// To wait for a job changes nothing, but the job itself may.
+	writes = writes || s.ref.Root == "" && tools.AttendsJob(actions[0])
 	return s.keepResults(ctx, site, actions, results, writes, out)
 }
 

@@ -51,7 +51,7 @@ func TestSignature(t *testing.T) {
 func TestBody(t *testing.T) {
 	url, got := receiver(t, http.StatusOK)
 	status := event.Status{
-		ID: "fix", State: event.AwaitingConfirmation, Hint: "steady confirm fix 7",
+		ID: "fix", State: event.AwaitingConfirmation,
 		Pending: &event.Pending{Action: "7", Risk: event.RiskHigh, Summary: "`\n<!channel> & <https://example.com|click>"},
 	}
 	require.NoError(t, notify.Send(t.Context(), config.Notify{URL: url}, "fix-1", status))

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/steadyhands/steadyhands/event"
 )
 
@@ -62,8 +64,33 @@ func message(status event.Status) string {
 	} else {
 		add("Agent", status.Answer)
 	}
-	add("Next", status.Hint)
+	if passed := status.CheckPassed; passed != nil && *passed {
+		lines = append(lines, "The check passed.")
+	} else if passed != nil && status.State.Ended() {
+		lines = append(lines, "The check has not passed.")
+	}
+	add("Next", nextCommand(status))
 	return strings.Join(lines, "\n")
+}
+
+// nextCommand is what the person who is called would type. It is empty for an id that no shell can spell.
+func nextCommand(status event.Status) string {
+	id, err := syntax.Quote(status.ID, syntax.LangPOSIX)
+	switch {
+	case err != nil:
+		return ""
+	case status.State == event.Paused && status.Loop != nil:
+		return "steady recover " + id + " rewind"
+	case status.State == event.Paused:
+		return "steady resume " + id
+	case status.Pending != nil:
+		return fmt.Sprintf("steady confirm %s %s", id, status.Pending.Action)
+	case status.State == event.AwaitingInput:
+		return "steady send " + id + ` "..."`
+	case status.State == event.Finished:
+		return "steady diff " + id
+	}
+	return "steady logs " + id
 }
 
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "ˋ")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -62,6 +63,12 @@ func (a bashArgs) command() sandbox.Command {
 	}
 	// For a job that is running, models mean by a timeout how long to wait.
 	return sandbox.Command{Job: a.Job, Input: input, Wait: seconds(cmp.Or(a.Wait, a.Timeout))}
+}
+
+// AttendsJob reports whether an action waits for or talks to a command that an earlier action began.
+func AttendsJob(action event.Action) bool {
+	var args bashArgs
+	return action.Tool == event.ToolBash && json.Unmarshal(action.Args, &args) == nil && args.command().Script == ""
 }
 
 // commandOutput puts what the command printed first, and what became of it in brackets after that.
