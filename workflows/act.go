@@ -68,7 +68,7 @@ func (c *conversation) runTools(ctx workflow.Context, group []activities.Action)
 	for _, action := range group {
 		in.Actions = append(in.Actions, action.ID)
 	}
-	summary := group[0].Summary
+	summary := event.CodeSpan(group[0].Summary)
 	if len(group) > 1 {
 		summary += fmt.Sprintf(" (and %d more)", len(group)-1)
 	}

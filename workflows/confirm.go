@@ -77,6 +77,9 @@ func describe(pending event.Pending) string {
 
 // pending lists the actions that wait for a person: the conversation's own, or its delegates'.
 func (c *conversation) pending() []event.Pending {
+	if c.interruption() != nil {
+		return nil
+	}
 	if c.gate != nil && !c.gate.decided {
 		return []event.Pending{c.gate.pending}
 	}

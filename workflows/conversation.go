@@ -61,6 +61,7 @@ type conversation struct {
 	resumption     *Resumption
 	stop           *ending
 	rewind         *rewindRequest
+	waiting        *waiting
 	gate           *gate
 	delegates      []*delegate
 	// running is the action that a tool may be carrying out.

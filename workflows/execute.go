@@ -10,7 +10,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/steadyhands/steadyhands/activities"
-	"github.com/steadyhands/steadyhands/event"
 )
 
 const (
@@ -24,7 +23,7 @@ const (
 // job is an activity and the rules that it runs under.
 type job struct {
 	activity string
-	// summary is the line that Temporal's UI shows.
+	// summary is the line that Temporal's UI shows, as Markdown.
 	summary string
 	// onHost sends it to the host that has the sandbox.
 	onHost bool
@@ -111,7 +110,7 @@ func (c *conversation) attempt(ctx workflow.Context, j job, in, out any) error {
 
 func (c *conversation) optionsFor(j job, patient bool) workflow.ActivityOptions {
 	options := workflow.ActivityOptions{
-		Summary:             event.CodeSpan(j.summary),
+		Summary:             j.summary,
 		StartToCloseTimeout: longestActivity,
 		HeartbeatTimeout:    activities.HeartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 5 * time.Second},

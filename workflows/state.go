@@ -71,18 +71,17 @@ func (c *conversation) wait(ctx workflow.Context, w waiting) error {
 		defer cancel()
 		expired = workflow.NewTimer(timing, w.until.Sub(workflow.Now(ctx))).IsReady
 	}
+	c.waiting = &w
+	defer func() { c.waiting = nil }()
 	for {
 		c.drain(ctx)
 		if err := c.interruption(); err != nil {
 			return err
 		}
-		state, reason := event.Paused, c.Paused
-		if c.Paused == "" {
-			if w.over() || expired() {
-				return nil
-			}
-			state, reason = w.shown()
+		if c.Paused == "" && (w.over() || expired()) {
+			return nil
 		}
+		state, reason := c.standing()
 		entered := c.enter(ctx, state, reason)
 		if c.Changed || len(c.Inbox) > 0 && c.Status.Events > 0 {
 			err := c.park(ctx, entered)
@@ -101,6 +100,22 @@ func (c *conversation) wait(ctx workflow.Context, w waiting) error {
 			return err
 		}
 	}
+}
+
+// standing is the state that follows from the signals so far. It is ahead of the one that was entered while that is
+// being stored, or while delegates stop, so that nobody who has answered is told that the conversation still waits.
+func (c *conversation) standing() (event.State, string) {
+	switch {
+	case c.interruption() != nil && c.Status.State.NeedsPerson():
+		return event.Running, ""
+	case c.waiting == nil:
+		return c.Status.State, c.Status.Reason
+	case c.Paused != "":
+		return event.Paused, c.Paused
+	case c.waiting.over():
+		return event.Running, ""
+	}
+	return c.waiting.shown()
 }
 
 // park stores the state that a wait shows, and calls for a person if that is news.

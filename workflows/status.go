@@ -12,11 +12,18 @@ import (
 // QueryStatus is the query that returns an event.Status.
 const QueryStatus = "status"
 
-func (c *conversation) onStatus() (event.Status, error) { return c.status(), nil }
+func (c *conversation) onStatus() (event.Status, error) {
+	status := c.status()
+	if status.State.Ended() && !c.closing() {
+		status.State, status.Reason = event.Loading, ""
+	}
+	return status, nil
+}
 
 // status completes the kept status with all that can be derived.
 func (c *conversation) status() event.Status {
 	status := c.Status
+	status.State, status.Reason = c.standing()
 	status.Total, status.Delegates = c.spent(), nil
 	for _, d := range c.delegates {
 		status.Delegates = append(status.Delegates, d.Delegate)
@@ -30,10 +37,6 @@ func (c *conversation) status() event.Status {
 		if isMessage(e) {
 			status.Queued++
 		}
-	}
-	// A resume may come while the pause is still being recorded. Whoever sent it must not be told of that pause.
-	if status.State == event.Paused && c.Paused == "" && len(c.delegates) == 0 {
-		status.State, status.Reason = event.Running, ""
 	}
 	switch {
 	case c.delay != "":
