@@ -23,7 +23,7 @@ func (h *Host) Park(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if site := h.sites[id]; site != nil && site.users == 0 {
-		site.parked, site.used = true, time.Now()
+		site.parked, site.spared, site.used = true, false, time.Now()
 	}
 }
 
@@ -43,7 +43,10 @@ func (h *Host) Leave(ctx context.Context, place Place, settled bool, at Moment) 
 	stopErr := h.sandboxes.Stop(ctx, site.spec)
 	site.snapshots.turn.Lock()
 	defer site.snapshots.turn.Unlock()
-	return errors.Join(stopErr, site.snapshots.catchUp(ctx, at), h.unclaim(place))
+	if err := errors.Join(stopErr, site.snapshots.catchUp(ctx, at)); err != nil {
+		return err // the retry needs the claim, which is stale once the workflow has closed
+	}
+	return h.unclaim(place)
 }
 
 // unused returns the sites whose sandboxes should rest now, and drops those that have been idle for long.
@@ -56,8 +59,8 @@ func (h *Host) unused() (resting []*Site, dropped []string) {
 		case since > site.spec.Config.Sandbox.IdleTimeout:
 			resting, dropped = append(resting, site), append(dropped, id)
 			delete(h.sites, id)
-		case site.parked && !site.rested && since > restAfter:
-			resting, site.rested = append(resting, site), true
+		case site.parked && !site.spared && since > restAfter:
+			resting, site.spared = append(resting, site), true
 		}
 	}
 	return resting, dropped

@@ -26,10 +26,10 @@ type Site struct {
 	host      *Host
 	spec      sandbox.Spec
 	snapshots *snapshots
-	// users, used, parked and rested are guarded by host.mu.
+	// The rest is guarded by host.mu. A parked site is spared if its sandbox has had its rest, or is about to be used.
 	users          int
 	used           time.Time
-	parked, rested bool
+	parked, spared bool
 }
 
 // Arrival says how a conversation comes to a host.
@@ -53,7 +53,7 @@ func (h *Host) Settle(ctx context.Context, place Place, arrival Arrival) (site *
 	if place.Settings.Workspace != "" {
 		err = h.claim(ctx, place, arrival.IsOpen)
 	} else {
-		commit, err = h.makeCopy(ctx, place, site, arrival)
+		commit, err = h.makeCopy(ctx, place, arrival)
 	}
 	if err == nil {
 		image, err = h.sandboxes.Prepare(ctx, h.spec(place), arrival.Progress)
@@ -103,7 +103,7 @@ func (h *Host) seatLocked(place Place) *Site {
 		}}
 		h.sites[place.ID] = site
 	}
-	site.users, site.parked, site.rested = site.users+1, false, false
+	site.users, site.parked, site.spared = site.users+1, false, false
 	return site
 }
 
@@ -146,7 +146,8 @@ func (h *Host) Wake(place Place, at Moment) {
 	away := site == nil || site.parked
 	if away {
 		site = h.seatLocked(place)
-		site.users, site.parked, site.used = site.users-1, true, time.Now()
+		site.users, site.used = site.users-1, time.Now()
+		site.parked, site.spared = true, true
 	}
 	h.mu.Unlock()
 	if away {

@@ -16,18 +16,19 @@ const scaffoldSuffix = "~"
 
 // makeCopy gives a conversation a workspace of its own: a clone or an empty folder, with its last checkpoint on top.
 // It returns the commit that the clone started from.
-func (h *Host) makeCopy(ctx context.Context, place Place, site *Site, arrival Arrival) (string, error) {
-	if _, err := os.Stat(site.Workspace); err == nil && !arrival.Fresh {
+func (h *Host) makeCopy(ctx context.Context, place Place, arrival Arrival) (string, error) {
+	workspace := h.Workspace(place.ID)
+	if _, err := os.Stat(workspace); err == nil && !arrival.Fresh {
 		return place.Commit, nil
 	}
 	// A sandbox from an earlier stay here would go on in the folder that is about to be replaced.
-	if _, err := os.Stat(site.Workspace); err == nil {
+	if _, err := os.Stat(workspace); err == nil {
 		if err := h.Remove(ctx, place.ID); err != nil {
 			return "", err
 		}
 	}
 	// The copy is built aside, since half of one would be taken for the conversation's own deletions.
-	scaffold := site.Workspace + scaffoldSuffix
+	scaffold := workspace + scaffoldSuffix
 	if err := errors.Join(removeAll(scaffold), os.MkdirAll(scaffold, 0o700)); err != nil {
 		return "", err
 	}
@@ -55,7 +56,7 @@ func (h *Host) makeCopy(ctx context.Context, place Place, site *Site, arrival Ar
 			return "", fmt.Errorf("restoring the workspace: %w", err)
 		}
 	}
-	return commit, os.Rename(building, site.Workspace)
+	return commit, os.Rename(building, workspace)
 }
 
 func restoreLatest(ctx context.Context, place Place, dir string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ otherwise the agent's version is put beside yours. With conflicts the exit code 
 		Example: `  steady apply --last
   steady apply nightly --to ~/src/app`,
 	}
-	to := cmd.Flags().String("to", "", "the `DIR` to change (default: the checkout that was cloned, or else the current folder)")
+	to := cmd.Flags().String("to", "", "the `DIR` to change (default: the checkout that was cloned, or else the one you are in)")
 	_ = cmd.MarkFlagDirname("to")
 	return s.target(cmd, needsStore, func(ctx context.Context, id string, _ []string) error {
 		done, err := s.apply(ctx, id, *to)
@@ -59,8 +60,8 @@ func destination(base store.Base, dir string) (string, error) {
 			return "", fmt.Errorf("%s works in place, so its changes are in %s already; --to applies them to another folder",
 				base.ID, base.Settings.Workspace)
 		}
-		if _, err := os.Stat(filepath.Join(base.Settings.Repo, ".git")); err == nil {
-			dir = base.Settings.Repo
+		if base.Settings.Repo != "" {
+			return checkoutOf(strings.TrimPrefix(base.Settings.Repo, "file://"))
 		}
 	}
 	dir, err := filepath.Abs(dir)
@@ -68,6 +69,24 @@ func destination(base store.Base, dir string) (string, error) {
 		return "", err
 	}
 	return dir, checkFolder("the folder", dir)
+}
+
+// checkoutOf returns the repository itself if it is a checkout, or else the top of the one that holds the current folder.
+func checkoutOf(repo string) (string, error) {
+	isCheckout := func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, ".git"))
+		return err == nil
+	}
+	if isCheckout(repo) {
+		return repo, nil
+	}
+	dir, err := os.Getwd()
+	for ; err == nil && !isCheckout(dir); dir = filepath.Dir(dir) {
+		if dir == filepath.Dir(dir) {
+			return "", fmt.Errorf("the current folder is in no checkout; go to your checkout of %s, or name a folder with --to", repo)
+		}
+	}
+	return dir, err
 }
 
 type applied struct {

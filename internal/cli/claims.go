@@ -23,8 +23,11 @@ func (s *session) claimsOn(ctx context.Context, folder string) []host.Claim {
 }
 
 // checkFolderIsFree refuses at once what the worker would refuse after somebody who detaches has walked away.
-func (s *session) checkFolderIsFree(ctx context.Context, folder string) error {
+func (s *session) checkFolderIsFree(ctx context.Context, folder, asker string) error {
 	for _, claim := range s.claimsOn(ctx, folder) {
+		if claim.Holder == asker {
+			continue
+		}
 		if status, err := s.client.Status(ctx, claim.Holder); err == nil && !status.State.Ended() {
 			return claim.Refusal()
 		}

@@ -17,6 +17,10 @@ import (
 // one before it, so a shell that lacks what a stored conversation needs hands over nothing.
 func (s *session) introduce(ctx context.Context, id string, secrets []string) error {
 	base, err := store.ReadBase(ctx, s.client.Files(id))
+	if err == nil && base.Status.State.Ended() {
+		// The worker would refuse too, but only by ending the conversation anew, in ERROR.
+		err = s.checkFolderIsFree(ctx, base.Settings.Workspace, id)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || err == nil && base.Status.Events == 0 && base.Status.State.Ended():
 	case err != nil:

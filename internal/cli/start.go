@@ -99,7 +99,7 @@ func (s *session) launch(ctx context.Context, settings event.Settings, start fun
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
-	err := s.checkFolderIsFree(ctx, settings.Workspace)
+	err := s.checkFolderIsFree(ctx, settings.Workspace, "")
 	if err == nil {
 		err = start()
 	}
