@@ -8,10 +8,12 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -29,7 +31,7 @@ func TestFaults(t *testing.T) {
 
 	t.Run("nothing is lost", func(t *testing.T) {
 		r, began := f.newRun(t, "fleet", rig.Binary(t, "worker"), seed), time.Now()
-		evidence := r.perform(16, func() { r.unleash(allFaults, func(struck int) bool { return struck >= faults }) })
+		evidence := r.perform(12, func() { r.unleash(allFaults, func(struck int) bool { return struck >= faults }) })
 		report := audit.Check(evidence)
 		t.Logf("seed %d, %d faults in %s:%s\nsignals that Temporal accepted:%s\nthe audit saw:%s", seed, faults,
 			time.Since(began).Round(time.Second), table(r.faults.counts), table(r.signals.counts), table(report.Counts))
@@ -78,7 +80,9 @@ func startFleet(t *testing.T) *fleet {
 			assert.NoError(t, os.RemoveAll(dir))
 		}
 	})
-	f := &fleet{dir: dir, store: startStore(t)}
+	uninterrupted, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	t.Cleanup(stop)
+	f := &fleet{dir: dir, store: startStore(t), uninterrupted: uninterrupted}
 	f.temporal = startTemporal(t, dir, f.build(t, "temporald", "chaos", "./tests/chaos/temporald"))
 	f.machines = []*machine{startMachine(t, dir, "a", false), startMachine(t, dir, "b", true)}
 	return f

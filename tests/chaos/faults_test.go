@@ -34,28 +34,43 @@ var (
 
 	allFaults = []fault{
 		killContainer,
-		{"kill a worker", 7, "worker", true, endWorker(syscall.SIGKILL, 0, time.Second)},
-		{"drain a worker", 2, "worker", true, endWorker(syscall.SIGTERM, 0, time.Second)},
+		{"kill a worker", 6, "worker", true, endWorker(syscall.SIGKILL, 0, time.Second)},
+		{"drain a worker", 1, "worker", true, endWorker(syscall.SIGTERM, 0, time.Second)},
 		{"lose a host", 1, "worker", true, endWorker(syscall.SIGKILL, 20*time.Second, 30*time.Second)},
 		{"freeze a worker", 2, "worker", true, (*run).freezeWorker},
 		{"kill Temporal", 2, "temporal", false, (*run).killTemporal},
-		{"kill Docker", 3, "docker", true, (*run).killDocker},
-		{"cut a model stream", 25, "model", false, (*run).cutStream},
+		{"kill Docker", 2, "docker", true, (*run).killDocker},
+		{"cut a model stream", 28, "model", false, (*run).cutStream},
 		{"take S3 away", 8, "store", false, func(r *run, _ *machine, dice *rand.Rand) bool { return r.breakStore(&r.store.away, dice) }},
 		{"lose S3's answers", 10, "store", false, func(r *run, _ *machine, dice *rand.Rand) bool { return r.breakStore(&r.store.mute, dice) }},
 		{"fill a disk", 16, "disk", true, (*run).fillDisk},
 	}
 )
 
-// unleash deals faults, a little over one a second, until enough says so. Every kind comes once before any comes
-// again, so that a short run meets them all.
+// stalls reports whether the fault holds conversations up until Temporal's timeouts have passed.
+func (f fault) stalls() bool { return f.target == "worker" || f.target == "temporal" }
+
+// breather spaces the faults that stall conversations by the work done between them. Without it, on a slow machine,
+// they would meet nothing but each other's timeouts.
+type breather struct {
+	requests int
+	since    time.Time
+}
+
+func (b breather) over(requests int) bool {
+	return requests >= b.requests+6 || time.Since(b.since) > 20*time.Second
+}
+
+// unleash deals faults, about one a second, until enough says so. Every kind comes once before any comes again, so
+// that a short run meets them all.
 func (r *run) unleash(faults []fault, enough func(struck int) bool) {
 	dice := rand.New(rand.NewPCG(r.seed, 0))
 	var busy sync.Map
 	var striking sync.WaitGroup
 	var dealt atomic.Int64
+	var rest breather
 	defer striking.Wait()
-	for deck := shuffled(faults, dice, true); ; deck = deck[1:] {
+	for deck := shuffled(faults, dice, true); r.uninterrupted.Err() == nil; deck = deck[1:] {
 		if len(deck) == 0 {
 			deck = shuffled(faults, dice, false)
 		}
@@ -70,13 +85,17 @@ func (r *run) unleash(faults []fault, enough func(struck int) bool) {
 		if f.perMachine {
 			target += " of " + m.name
 		}
-		if _, taken := busy.LoadOrStore(target, true); taken {
+		if _, taken := busy.Load(target); taken || f.stalls() && !rest.over(r.model.Count()) {
 			if r.faults.of(f.name) == 0 {
 				deck = append(deck, f)
 			}
 			time.Sleep(pause / 10)
 			continue
 		}
+		if f.stalls() {
+			rest = breather{r.model.Count(), time.Now()}
+		}
+		busy.Store(target, true)
 		dealt.Add(1)
 		striking.Go(func() {
 			defer busy.Delete(target)

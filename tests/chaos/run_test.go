@@ -36,6 +36,8 @@ type fleet struct {
 	temporal *temporalServer
 	store    *storeLink
 	machines []*machine
+	// uninterrupted ends with Ctrl-C, after which daemons, containers and mounts are still cleared away.
+	uninterrupted context.Context
 }
 
 // run is a stream of conversations on one build of the worker, under faults.
@@ -101,7 +103,7 @@ func (f *fleet) newRun(t *testing.T, name, worker string, seed uint64) *run {
 
 // perform keeps some conversations going for as long as harm lasts, lets them finish, and gathers the evidence.
 func (r *run) perform(atOnce int, harm func()) audit.Evidence {
-	ctx, giveUp := context.WithCancel(context.Background())
+	ctx, giveUp := context.WithCancel(r.uninterrupted)
 	var people sync.WaitGroup
 	defer people.Wait()
 	defer giveUp()
@@ -117,6 +119,7 @@ func (r *run) perform(atOnce int, harm func()) audit.Evidence {
 	r.calm.Store(true)
 	defer time.AfterFunc(timeToFinish, giveUp).Stop()
 	people.Wait()
+	require.NoError(r.t, r.uninterrupted.Err())
 	return r.gather()
 }
 
