@@ -18,12 +18,16 @@ func ReadText(path string, limit int64) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	tooLarge := fmt.Errorf("%s is larger than the limit of %s", path, humanize.IBytes(uint64(limit)))
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > limit {
+		return "", tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1)) // a pipe has no size
 	if err != nil {
 		return "", err
 	}
 	if int64(len(data)) > limit {
-		return "", fmt.Errorf("%s is larger than the limit of %s", path, humanize.IBytes(uint64(limit)))
+		return "", tooLarge
 	}
 	text, err := DecodeText(data)
 	if err != nil {
