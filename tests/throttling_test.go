@@ -18,6 +18,7 @@ import (
 	"github.com/steadyhands/steadyhands/config"
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/host"
+	"github.com/steadyhands/steadyhands/internal/testenv"
 	"github.com/steadyhands/steadyhands/llm/llmtest"
 	"github.com/steadyhands/steadyhands/store"
 	"github.com/steadyhands/steadyhands/tests/rig"
@@ -67,6 +68,20 @@ func TestAThrottledConversationWaits(t *testing.T) {
 		assert.Len(t, tries, crowd, "they would all come back at once")
 	})
 
+	t.Run("also as a delegate that starts in an outage", func(t *testing.T) {
+		u := home.For(t, llmtest.Replies(llmtest.Use("delegate", llmtest.Args{"task": "look"})))
+		u.AddProfile("small", map[string]string{"BASE_URL": fmt.Sprintf("http://127.0.0.1:%d/v1", testenv.FreePort(t))})
+		u.Env["STEADY_LLM_CHEAP"] = "small"
+		u.Must("run", "--detach", "--id", "boss", "work")
+		rig.Until(t, "the delegate to wait", func() bool {
+			status := u.Status("boss")
+			require.False(t, status.State.Ended(), status.Reason)
+			return len(status.Delegates) == 1 && status.Delegates[0].State == event.RateLimited
+		})
+		u.Must("stop", "boss")
+		u.Await("boss", event.Stopped)
+	})
+
 	t.Run("until a fallback answers, past one that is misconfigured", func(t *testing.T) {
 		u := home.For(t, llmtest.Sequence(llmtest.Bash("echo x >> n"), llmtest.Fail(503, "Down.")))
 		spare := llmtest.New(t, llmtest.Replies(llmtest.Say("unused"), llmtest.Bash("echo y >> n"), llmtest.Finish("By the spare.")), llmtest.Speak(llmtest.Anthropic))
@@ -114,9 +129,10 @@ func skippingEnvironment(t *testing.T, u *rig.User) *testsuite.TestWorkflowEnvir
 	machine, err := host.New(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(machine.Close)
-	// The test environment has no service to ask about search attributes.
+	// The test environment has no service to ask about search attributes, or whether an attempt is current.
 	service := &mocks.Client{}
 	service.On("CountWorkflow", mock.Anything, mock.Anything).Return(nil, serviceerror.NewInvalidArgument("no such attribute"))
+	service.On("RecordActivityHeartbeat", mock.Anything, mock.Anything).Return(nil)
 	quiet := slog.New(slog.DiscardHandler)
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(quiet)
