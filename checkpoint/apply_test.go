@@ -2,6 +2,7 @@ package checkpoint_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -88,4 +89,32 @@ func TestPatchesOfLongFilesApply(outer *testing.T) {
 		require.NotContains(t, output, "offset")
 		require.Equal(t, after.String(), checkout.read("file"))
 	})
+}
+
+func TestApplyAfterAFollowUp(t *testing.T) {
+	w, mine := newWorkspace(t), folder{t, t.TempDir()}
+	unapplied := func() bool {
+		is, err := checkpoint.Unapplied(ctx, w.conv)
+		require.NoError(t, err)
+		return is
+	}
+	w.snapshot(1)
+	assert.False(t, unapplied())
+	for _, name := range []string{"revised", "withdrawn", "contested"} {
+		w.write(name, "first\n")
+	}
+	w.snapshot(2)
+	w.apply(mine)
+	assert.False(t, unapplied())
+
+	w.write("revised", "second\n")
+	w.write("contested", "second\n")
+	require.NoError(t, os.Remove(w.path("withdrawn")))
+	w.snapshot(2)
+	assert.True(t, unapplied())
+	mine.write("contested", "mine\n")
+	assert.Equal(t, checkpoint.Report{Changed: []string{"revised", "withdrawn"}, Conflicts: []string{"contested"}}, w.apply(mine))
+	assert.Equal(t, "second\n", mine.read("revised"))
+	assert.NoFileExists(t, mine.path("withdrawn"))
+	assert.False(t, unapplied())
 }

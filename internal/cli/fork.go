@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/client"
+	"github.com/steadyhands/steadyhands/internal/cli/display"
 	"github.com/steadyhands/steadyhands/llm"
 )
 
@@ -59,6 +61,10 @@ func (s *session) fork(ctx context.Context, flags *startFlags, from string, at i
 	id := cmp.Or(flags.id, client.NewID())
 	if err := s.client.Fork(ctx, from, id, at, settings); err != nil {
 		return err
+	}
+	gaps, _ := checkpoint.Gaps(ctx, s.client.Files(id), checkpoint.Latest) // the fork is made, and reports a damaged store itself
+	for _, gap := range gaps {
+		s.notef("Left out of the copy: %s is %s.", display.Line(gap.Path), gap.Reason)
 	}
 	return s.carryOn(ctx, flags, settings, id, next)
 }
