@@ -49,6 +49,7 @@ func (w *words) UnmarshalYAML(node *yaml.Node) error {
 var (
 	openingFence = regexp.MustCompile(`\A\s*---[ \t]*\n`)
 	closingFence = regexp.MustCompile(`(?m)^---[ \t]*$`)
+	controlRune  = regexp.MustCompile(`[^\P{Cc}\t\n]`)
 	topLevelKey  = regexp.MustCompile(`(?m)^[\w-]+:`)
 	// People write a description as prose, colons and all, which YAML refuses unless it is quoted.
 	proseValue = regexp.MustCompile(`^(description|argument-hint):\s+([^"'|>\s].*?)\s*$`)
@@ -82,6 +83,11 @@ func parseDocument(text string) (document, error) {
 	closing := closingFence.FindStringIndex(rest)
 	if closing == nil {
 		return document{}, fmt.Errorf("line %d: the front matter that starts here needs a closing line of ---", line)
+	}
+	// YAML refuses these too, but does not say where they are.
+	if at := controlRune.FindStringIndex(rest[:closing[0]]); at != nil {
+		return document{}, fmt.Errorf("line %d: the front matter holds a control character, such as a colour code; remove it",
+			line+1+strings.Count(rest[:at[0]], "\n"))
 	}
 	doc := document{Body: strings.TrimSpace(rest[closing[1]:])}
 	// The blank lines make YAML's line numbers those of the file.
