@@ -3,8 +3,10 @@ package steadyhands
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/steadyhands/steadyhands/agents/memory"
+	"github.com/steadyhands/steadyhands/client"
 	"github.com/steadyhands/steadyhands/event"
 )
 
@@ -27,9 +29,12 @@ type State struct {
 	LastAgentMessage string
 }
 
-// State reads the conversation's state.
+// State reads the conversation's state. Before the first message, Status.State is empty.
 func (c *Conversation) State(ctx context.Context) (State, error) {
 	status, err := c.client.Status(ctx, c.ID())
+	if errors.Is(err, client.ErrNotFound) {
+		status, err = Status{ID: c.ID()}, nil
+	}
 	if err != nil {
 		return State{}, err
 	}

@@ -70,6 +70,9 @@ func sdkState(t *testing.T, user *rig.User) {
 	options.Config.LLM.Metadata, options.Settings.Headless = true, new(false)
 	options.Settings.UserID, options.Settings.Inputs = "user-7", map[string]json.RawMessage{"ticket": json.RawMessage("12")}
 	c := sdkOpen(t, options)
+	fresh, err := c.State(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, steadyhands.Status{ID: c.ID()}, fresh.Status)
 
 	require.NoError(t, c.SendMessage(t.Context(), "first"))
 	sdkRun(t, c, event.Error)

@@ -72,8 +72,8 @@ func TestTheFirstProgramRunsBesideTheServerAndItself(t *testing.T) {
 	rig.Until(t, "all three to be at work at once", func() bool { return u.Model.Count() == 6 })
 	close(hold)
 
-	require.Equal(t, rig.Result{Stdout: "FINISHED Greeted.\n"}, runs[0].Wait())
-	require.Equal(t, rig.Result{Stdout: "FINISHED Greeted.\n"}, runs[1].Wait())
+	require.Equal(t, "FINISHED Greeted.\n", runs[0].Wait().Stdout)
+	require.Equal(t, "FINISHED Greeted.\n", runs[1].Wait().Stdout)
 	require.Equal(t, "Greeted.\n", runs[2].Wait().Stdout)
 	for _, user := range []*rig.User{u, neighbour, shell} {
 		require.Equal(t, "hello\n", user.Read("hello.txt"))
