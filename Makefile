@@ -3,7 +3,7 @@ FAULTS ?= 1000
 SEED ?= 1
 BENCH ?= .
 
-.PHONY: build test test-images lint bench chaos
+.PHONY: build test test-images lint histories bench chaos
 
 build:
 	go build -o bin/ ./cmd/...
@@ -16,9 +16,13 @@ test-images:
 	.ci/images
 
 lint:
-	go vet -tags bench,chaos ./...
+	go vet -tags bench,chaos,histories ./...
 	golangci-lint run --timeout 30m
 	workflowcheck -config .ci/workflowcheck.yml -test=false ./workflows
+
+# Records workflows/testdata anew. docs/temporal.md says when that is right.
+histories:
+	STEADY_TEST_STRICT=1 go test -tags histories -count 1 -timeout 30m ./tests/histories
 
 bench:
 	go test -p 1 -tags bench -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./...

@@ -174,7 +174,7 @@ func (c *conversation) onResume(payload json.RawMessage) (effect, error) {
 	return func(ctx workflow.Context) {
 		// To lift a pause is not to ask for more: only a conversation that had ended has its limits raised.
 		resumption.raise = c.Parent == nil && (!c.opened || c.Status.State.Ended())
-		if c.Paused == "" && c.Parent == nil {
+		if (c.Paused == "" || c.stop != nil) && c.Parent == nil {
 			c.woken, c.resumed = true, true
 		}
 		c.Paused, c.resumption = "", resumption.over(c.resumption)

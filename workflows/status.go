@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/steadyhands/steadyhands/event"
@@ -67,6 +68,9 @@ func hint(status event.Status) string {
 	return ""
 }
 
+// detailsWidth is what fits in a code block of Temporal's UI, which cuts longer lines off.
+const detailsWidth = 60
+
 // showDetails fills the "Current details" of Temporal's UI. That is Markdown, so text that is not ours is
 // indented, which makes it a code block.
 func (c *conversation) showDetails(ctx workflow.Context) {
@@ -74,11 +78,12 @@ func (c *conversation) showDetails(ctx workflow.Context) {
 	var details strings.Builder
 	section := func(title, text string) {
 		if text != "" {
-			details.WriteString("\n\n" + title + "\n\n    " + event.Line(text, 2000))
+			lines := ansi.Wrap(event.Line(text, 2000), detailsWidth, "")
+			details.WriteString("\n\n" + title + "\n\n    " + strings.ReplaceAll(lines, "\n", "\n    "))
 		}
 	}
-	details.WriteString(fmt.Sprintf("**%s** · step %d of %d · %s", strings.ReplaceAll(string(status.State), "_", `\_`),
-		status.Iteration, status.MaxIterations, status.Total.Price()))
+	details.WriteString("**" + strings.ReplaceAll(string(status.State), "_", `\_`) + "**" +
+		fmt.Sprintf(" · step %d of %d · %s", status.Iteration, status.MaxIterations, status.Total.Price()))
 	section("Reason:", status.Reason)
 	if pending := status.Pending; pending != nil {
 		section(fmt.Sprintf("Pending action %s, risk %s:", pending.Action, pending.Risk), pending.Summary)
