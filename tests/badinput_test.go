@@ -29,7 +29,7 @@ func TestBadInputNamesCauseAndNextStepAndLeavesNothingRunning(t *testing.T) {
 		"an unreachable Temporal": {env: map[string]string{"TEMPORAL_ADDRESS": nowhere},
 			args: []string{"run", "x"}, says: []string{nowhere, "TEMPORAL_ADDRESS"}},
 		"a corrupt trajectory":   {args: []string{"replay", "cut.json"}, says: []string{"cut.json: line 1", "export the trajectory again"}},
-		"a misspelt setting":     {env: map[string]string{"STEADY_LLM_MODLE": "x"}, args: []string{"run", "x"}, says: []string{"STEADY_LLM_MODLE", "STEADY_LLM_MODEL"}},
+		"a misspelt setting":     {env: map[string]string{"STEADY_LLM_MODELL": "x"}, args: []string{"run", "x"}, says: []string{"STEADY_LLM_MODELL", "did you mean STEADY_LLM_MODEL?"}},
 		"a missing secret":       {args: []string{"run", "--secret", "TOKEN", "x"}, says: []string{"TOKEN", "export"}},
 		"a budget with no price": {args: []string{"run", "--max-budget", "1", "x"}, says: []string{"price of scripted", "input_price"}},
 	} {
