@@ -107,7 +107,8 @@ func (s *session) save(ctx context.Context) error {
 	ledger := s.memory.Ledger()
 	status := &s.base.Status
 	status.Events, status.Local, status.Plan = s.memory.Len(), ledger.Local, ledger.Plan
-	if len(status.Delegates) == 0 {
+	// The workflow's total may be ahead of the log's, by what delegates at work have used.
+	if ledger.Total.Calls >= status.Total.Calls {
 		status.Total = ledger.Total
 	}
 	*status = status.Tallied()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
@@ -151,7 +152,8 @@ func (a *Activities) reopen(ctx context.Context, s *session, in OpenInput) error
 		s.base.Status.MaxBudget = settings.MaxBudget
 	}
 	s.base.Settings, s.base.Origin = settings, in.Origin
-	s.base.Status.Pending, s.base.Status.Delegates, s.base.Status.NextTry = nil, nil, time.Time{}
+	s.base.Status.Pending, s.base.Status.Total, s.base.Status.NextTry = nil, event.Metrics{}, time.Time{}
+	s.base.Status.Delegates = slices.DeleteFunc(s.base.Status.Delegates, func(d event.Delegate) bool { return !d.State.Ended() })
 	s.base.Status.State, s.base.Status.Reason, s.base.Status.Hint, s.base.Status.Doing = event.Loading, "", "", ""
 	s.describeSettings()
 	if err := a.configure(s, in.Ref); err != nil {

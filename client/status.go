@@ -108,9 +108,10 @@ func (c *Client) List(ctx context.Context) ([]event.Status, error) {
 	}
 	all := make([]event.Status, 0, len(bases))
 	// Temporal's list lags behind, and a worker may use another store. Where the two disagree, the workflow is asked.
+	// So is one at work, whose stored counts are some steps old.
 	var unsure []int
 	for _, base := range bases {
-		if open[base.ID] == base.Status.State.Ended() {
+		if open[base.ID] == base.Status.State.Ended() || base.Status.State == event.Running && base.Status.NextTry.IsZero() {
 			unsure = append(unsure, len(all))
 		}
 		all = append(all, base.Status)

@@ -46,7 +46,8 @@ type Status struct {
 	// CheckPassed is set where the conversation has a command that defines done.
 	CheckPassed *bool `json:"check_passed,omitempty"`
 
-	// Parent and Level place a delegate. Delegates lists this conversation's own.
+	// Parent and Level place a delegate. Delegates lists this conversation's own: the latest that have ended, then
+	// those at work.
 	Parent    string     `json:"parent,omitempty"`
 	Level     int        `json:"level,omitempty"`
 	Delegates []Delegate `json:"delegates,omitempty"`

@@ -15,6 +15,9 @@ import (
 // reportInterval is how many steps a delegate takes between reports, unless its state changes.
 const reportInterval = 5
 
+// listedDelegates is how many of the delegates that have ended a status shows.
+const listedDelegates = 100
+
 // delegate is a child conversation at work.
 type delegate struct {
 	event.Delegate
@@ -65,7 +68,9 @@ func (c *conversation) delegate(ctx workflow.Context, reply int, actions []activ
 	}
 	for i, d := range c.delegates {
 		c.observe(reply, actions[i], d.result)
+		c.Status.Delegates = append(c.Status.Delegates, d.Delegate)
 	}
+	c.Status.Delegates = c.Status.Delegates[max(len(c.Status.Delegates)-listedDelegates, 0):]
 	c.delegates = nil
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -25,7 +26,7 @@ func (c *conversation) onStatus() (event.Status, error) {
 func (c *conversation) status() event.Status {
 	status := c.Status
 	status.State, status.Reason = c.standing()
-	status.Total, status.Delegates = c.spent(), nil
+	status.Total, status.Delegates = c.spent(), slices.Clone(c.Status.Delegates)
 	for _, d := range c.delegates {
 		status.Delegates = append(status.Delegates, d.Delegate)
 	}

@@ -26,7 +26,6 @@ func (w *watch) end(ctx context.Context, status event.Status) error {
 
 // conclude prints the answer, the summary and the next steps of a conversation that has ended or is left parked.
 func (w *watch) conclude(ctx context.Context, status event.Status) error {
-	status = w.withDelegates(ctx, status)
 	// Without the store, as beside an outside service that keeps its own, the status has to do.
 	base, _ := store.ReadBase(ctx, w.client.Files(w.id))
 	switch {

@@ -72,21 +72,3 @@ func (d *delegateLog) fresh(ctx context.Context, files store.FileStore) (events 
 	}
 	return events
 }
-
-// withDelegates adds the delegates that have ended, which only the store remembers.
-func (s *session) withDelegates(ctx context.Context, status event.Status) event.Status {
-	if status.Total == status.Local {
-		return status
-	}
-	bases, _ := store.ListBases(ctx, s.client.Store) // the total is right without them
-	for _, base := range bases {
-		known := slices.ContainsFunc(status.Delegates, func(d event.Delegate) bool { return d.ID == base.ID })
-		if child := base.Status; child.Parent == status.ID && !known {
-			action, _ := strconv.Atoi(base.ID[strings.LastIndex(base.ID, "-")+1:])
-			status.Delegates = append(status.Delegates,
-				event.Delegate{ID: base.ID, Action: action, Agent: child.Agent, State: child.State, Total: child.Total})
-		}
-	}
-	slices.SortFunc(status.Delegates, func(a, b event.Delegate) int { return a.Action - b.Action })
-	return status
-}

@@ -21,7 +21,7 @@ func statusCommand(s *session) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report := statusReport{Status: s.withDelegates(ctx, status)}
+		report := statusReport{Status: status}
 		if !s.json {
 			report.pending = s.describePending(ctx, s.out, status)
 		}

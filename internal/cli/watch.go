@@ -106,7 +106,9 @@ func (w *watch) take(ctx context.Context, update client.Update) error {
 	default:
 		w.transcript.Status(*update.Status)
 		for _, d := range update.Status.Delegates {
-			w.trackDelegate(d.ID, delegateName("", d.Action))
+			if !d.State.Ended() {
+				w.trackDelegate(d.ID, delegateName("", d.Action))
+			}
 		}
 	}
 	return nil
