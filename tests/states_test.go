@@ -51,9 +51,9 @@ func TestEachEdgeOfTheStateTable(t *testing.T) {
 		finish := func(files any) llmtest.Reply {
 			return llmtest.Use("finish", llmtest.Args{"message": "Counted.", "outputs": llmtest.Args{"files": files}})
 		}
-		u := home.For(t, llmtest.Replies(finish(strings.Repeat("x", tools.MaxOutputsBytes)), finish(3)))
+		u := home.For(t, llmtest.Replies(finish(strings.Repeat("x", 256<<10)), finish(3)))
 		u.Must("run", "--id", "outputs", "count")
-		require.Contains(t, u.LastPrompt().Last().Text, "Not finished")
+		require.Contains(t, u.LastPrompt().Last().Text, "the limit for finish")
 		var result event.Status
 		require.NoError(t, u.Connect().GetWorkflow(t.Context(), "outputs", "").Get(t.Context(), &result))
 		require.Equal(t, event.Finished, result.State)

@@ -18,9 +18,6 @@ var finishDescription string
 // MaxOutputSchemaBytes limits the schema that a conversation's outputs must match.
 const MaxOutputSchemaBytes = 64 << 10
 
-// MaxOutputsBytes limits the outputs themselves, which must fit in the workflow's result.
-const MaxOutputsBytes = 256 << 10
-
 type finishArgs struct {
 	Message string          `json:"message" jsonschema:"Your report to the user."`
 	Outputs json.RawMessage `json:"outputs,omitempty" jsonschema:"Named results for a program to read, if the task asks for any."`
@@ -69,10 +66,6 @@ func nestedOutputSchema(text json.RawMessage) (*jsonschema.Schema, error) {
 }
 
 func runFinish(ctx context.Context, call Call, args finishArgs) (Output, error) {
-	if len(args.Outputs) > MaxOutputsBytes {
-		return failedWith("Not finished: outputs takes %d bytes, and the limit is %d. Put the bulk in a file and name that.",
-			len(args.Outputs), MaxOutputsBytes), nil
-	}
 	if schema := call.Settings.OutputSchema; len(schema) > 0 {
 		if args.Outputs == nil {
 			return failedWith("Not finished: outputs is missing. It must match this schema: %s", schema), nil
