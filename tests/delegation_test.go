@@ -144,6 +144,29 @@ func TestDelegatesWork(t *testing.T) {
 			require.InDelta(t, 0.6, *u.Status(id).Cost, 1e-9)
 		})
 	}
+	reset := func(t *testing.T, id, to string) *rig.User {
+		u := home.For(t, byTask(map[string][]llmtest.Reply{
+			"lead": {delegating("push"), done}, "push": {rig.Risky("file"), llmtest.Finish("Pushed.")},
+		}))
+		u.Expect(4, "run", "--id", id, "lead")
+		u.Workflow("reset", id, "--type", to, "--reason", "test")
+		return u
+	}
+	t.Run("through a reset of their parent", func(t *testing.T) {
+		u := reset(t, "late", "LastWorkflowTask")
+		u.AwaitPending("late", "1.1")
+		u.Must("confirm", "late", "1.1")
+		u.Must("wait", "late")
+		require.Equal(t, "ran\n", u.Read("file"))
+		require.Equal(t, "Pushed.", u.LastPrompt().Last().Text)
+	})
+	t.Run("unless the reset goes back to before their start", func(t *testing.T) {
+		u := reset(t, "early", "FirstWorkflowTask")
+		u.Await("early", event.Finished)
+		u.Await("early-delegate-1", event.Stopped)
+		require.Empty(t, u.Read("file"))
+		require.Contains(t, u.LastPrompt().Last().Text, "cut off by a reset")
+	})
 	t.Run("but the explorer cannot write", func(t *testing.T) {
 		editor := func(args llmtest.Args) llmtest.Reply { return llmtest.Use("str_replace_editor", args) }
 		u := home.For(t, byTask(map[string][]llmtest.Reply{

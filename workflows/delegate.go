@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/steadyhands/steadyhands/activities"
@@ -53,16 +54,16 @@ func (c *conversation) delegate(ctx workflow.Context, reply int, actions []activ
 			return nil
 		}
 	}
-	children, cancel := workflow.WithCancel(ctx)
-	defer cancel()
 	for _, action := range actions {
-		d := c.startDelegate(children, action, allowance)
+		d := c.startDelegate(ctx, action, allowance)
 		c.delegates = append(c.delegates, d)
 		workflow.Go(ctx, func(ctx workflow.Context) { c.collect(ctx, d) })
 	}
 	allDone := func() bool { return !slices.ContainsFunc(c.delegates, func(d *delegate) bool { return !d.done }) }
 	err := c.wait(ctx, waiting{shown: c.stateOfDelegates, over: allDone})
-	cancel()
+	for _, d := range c.delegates {
+		d.signal(ctx, SignalStop, nil)
+	}
 	if err := workflow.Await(ctx, allDone); err != nil {
 		return err
 	}
@@ -87,10 +88,9 @@ func (c *conversation) startDelegate(ctx workflow.Context, action activities.Act
 	}
 	id := activities.DelegateID(c.Status.ID, action.ID)
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID:          id,
-		StaticSummary:       event.CodeSpan(action.Summary),
-		WaitForCancellation: true,
-		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		WorkflowID:        id,
+		StaticSummary:     event.CodeSpan(action.Summary),
+		ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 	})
 	return &delegate{
 		Delegate: event.Delegate{ID: id, Action: action.ID, Agent: action.Agent, State: event.Loading},
@@ -102,7 +102,11 @@ func (c *conversation) startDelegate(ctx workflow.Context, action activities.Act
 // collect turns a delegate's end into the result of the action that started it.
 func (c *conversation) collect(ctx workflow.Context, d *delegate) {
 	var status event.Status
-	if err := d.future.Get(ctx, &status); err != nil {
+	if err := d.future.Get(ctx, &status); temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		// The delegate of the run before a reset is still at work, and its result would go to nobody.
+		_ = workflow.SignalExternalWorkflow(ctx, d.ID, "", SignalStop, nil).Get(ctx, nil) // it may have ended since
+		status = event.Status{State: event.Stopped, Reason: "it was cut off by a reset, with part of its work done", Total: d.Total}
+	} else if err != nil {
 		var known bool
 		if status, known = LastStatus(err); !known {
 			status = event.Status{State: event.Error, Reason: explain(err), Total: d.Total}
@@ -152,15 +156,16 @@ func (c *conversation) stateOfDelegates() (event.State, string) {
 	return event.Running, ""
 }
 
-// signal returns at once, since a handler must not wait.
+// signal returns at once, since a handler must not wait. It goes by the delegate's id, because Temporal delivers no
+// signal or cancellation to a child from a run that has been reset.
 func (d *delegate) signal(ctx workflow.Context, name string, payload any) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		if d.sending.Lock(ctx) != nil {
 			return
 		}
 		defer d.sending.Unlock()
-		if !d.done {
-			_ = d.future.SignalChildWorkflow(ctx, name, payload).Get(ctx, nil) // a child that has ended needs no signal
+		if d.future.GetChildWorkflowExecution().Get(ctx, nil) == nil && !d.done {
+			_ = workflow.SignalExternalWorkflow(ctx, d.ID, "", name, payload).Get(ctx, nil) // a child that has ended needs no signal
 		}
 	})
 }
