@@ -23,6 +23,7 @@ lint:
 # Records workflows/testdata anew. docs/temporal.md says when that is right.
 histories:
 	STEADY_TEST_STRICT=1 go test -tags histories -count 1 -timeout 30m ./tests/histories
+	go test ./workflows
 
 bench:
 	go test -p 1 -tags bench -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./...
