@@ -69,7 +69,7 @@ func TestLoopsAreBrokenInStages(t *testing.T) {
 			})
 			recovered.Store(true)
 			u.Must("recover", how, how)
-			u.Await(how, event.Finished)
+			u.Must("wait", how)
 			require.Len(t, u.LastPrompt().Texts("tool"), resultsKept)
 			require.Equal(t, "mend it", u.LastPrompt().Texts("user")[0])
 			require.Equal(t, []event.State{event.Running, event.Paused, event.Running, event.Finished}, u.Journey(how))

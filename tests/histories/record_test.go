@@ -65,7 +65,7 @@ var scenarios = map[string]struct {
 		u.Await(id, event.Stopped)
 	}},
 	"rewind": {[]llmtest.Reply{llmtest.Bash("touch file"), llmtest.Fail(404, "No such model.")}, func(u *rig.User, id string) {
-		u.Await(id, event.Error)
+		u.Expect(1, "wait", id)
 		u.Must("rewind", id, "1")
 		u.Must("stop", id)
 	}},
