@@ -81,19 +81,23 @@ func devcontainerImage(root *os.Root, name string) (string, error) {
 	return strings.TrimSpace(file.Image), err
 }
 
-// readProjectFile reads a small file that a sandbox may have made: it follows no link out, and waits for no pipe.
 func readProjectFile(root *os.Root, name string) (string, error) {
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxProjectFile {
-		return "", errors.New("it is not a plain file of at most 1 MB")
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxProjectFile))
+	data, err := readPlainFile(root, name)
 	if err != nil {
 		return "", err
 	}
 	return config.DecodeText(data)
+}
+
+// readPlainFile reads a small file that a sandbox may have made: it follows no link out, and waits for no pipe.
+func readPlainFile(root *os.Root, name string) ([]byte, error) {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxProjectFile {
+		return nil, errors.New("it is not a plain file of at most 1 MB")
+	}
+	return io.ReadAll(io.LimitReader(file, maxProjectFile))
 }

@@ -65,6 +65,10 @@ func (m *Manager) planContainer(ctx context.Context, spec Spec) (launch, error) 
 	if err != nil {
 		return launch{}, err
 	}
+	censuses, err := guard.takeCensus(ctx, m.home)
+	if err != nil {
+		return launch{}, err
+	}
 	mounts, err := userMounts(spec)
 	if err != nil {
 		return launch{}, err
@@ -73,7 +77,8 @@ func (m *Manager) planContainer(ctx context.Context, spec Spec) (launch, error) 
 	mounts = guard.around(append(mounts, bind(runner, insideRunner, true), bind(own.journal, insideJournal, false),
 		bind(own.home, insideHome, false), bind(own.outputs, insideOutputs, true)))
 	return launch{
-		setup: wire.Setup{Env: slices.Concat(unattended, git.env(), spec.Settings.Env), Forbidden: guard.forbidden},
+		setup:    wire.Setup{Env: slices.Concat(unattended, git.env(), spec.Settings.Env), Forbidden: guard.forbidden},
+		censuses: censuses,
 		start: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			return e.run(ctx, spec.ID, e.runnerConfig(spec, image), e.confinement(spec, mounts))
 		},

@@ -60,6 +60,53 @@ func TestLinkedWorktree(t *testing.T) {
 	r.refuses("echo >>.git", "touch "+main+"/.git/hooks/x", "echo >>"+main+"/.git/config", "echo >>$(git rev-parse --git-dir)/commondir")
 }
 
+const plantHook = `printf '#!/bin/sh\ntouch ran\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit;`
+
+func TestNewRepositoriesAreDisarmed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testenv.DebianImage)
+	onHost(t, r.spec.Workspace, "mkdir own; cd own;"+newRepository+plantHook+"git config alias.st status")
+	const plant = newRepository + plantHook + `git config core.fsmonitor 'touch ran'; git remote add 'o.x' 'a "b" \c';`
+	runsNothing := func(dir string) {
+		onHost(t, r.path(dir), "git status; git commit -q --allow-empty -m host")
+		assert.NoFileExists(t, r.path(dir+"/ran"))
+		assert.Equal(t, `a "b" \c`, onHost(t, r.path(dir), "git config remote.o.x.url"))
+	}
+
+	assert.Len(t, r.run(plant).Notes, 2)
+	runsNothing(".")
+	assert.Contains(t, onHost(t, r.spec.Workspace, "cat .git/config.disabled-*"), "fsmonitor")
+
+	r.ok("(mkdir -p a/b; cd a/b;" + plant + "chmod a-w .git/hooks); git -C own config core.pager 'touch ran'")
+	r.killer()()
+	r.eventually(func() bool {
+		found, err := r.engine().ContainerInspect(r.Context(), r.engine().name(r.spec.ID))
+		return err == nil && !found.State.Running
+	})
+	r.replaceWorker()
+	r.ok("mkdir c; cd c;" + plant + "git init -q --bare ../bare; git -C ../bare config core.pager 'touch ran'")
+	runsNothing("a/b")
+
+	require.NoError(t, r.manager.Stop(t.Context(), r.spec))
+	runsNothing("c")
+	assert.NotContains(t, r.read("bare/config")+r.read("own/.git/config"), "pager")
+	assert.Equal(t, "status", onHost(t, r.path("own"), "git config alias.st"))
+	assert.FileExists(t, r.path("own/.git/hooks/pre-commit"))
+}
+
+func TestAConfigurationThatTheHostReplacedStaysHarmless(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testenv.DebianImage)
+	onHost(t, r.spec.Workspace, newRepository+"git config alias.st status")
+	r.ok("true")
+	onHost(t, r.spec.Workspace, plantHook+"git config pull.rebase true")
+
+	r.run("git config core.fsmonitor 'touch ran'")
+	assert.NotContains(t, r.read(".git/config"), "fsmonitor")
+	assert.Equal(t, "status\ntrue", onHost(t, r.spec.Workspace, "git config alias.st; git config pull.rebase"))
+	assert.FileExists(t, r.path(".git/hooks/pre-commit"), "the user's own hook")
+}
+
 func TestPointersInAWorkspaceMountNothing(t *testing.T) {
 	t.Parallel()
 	other := t.TempDir()

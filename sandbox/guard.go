@@ -18,6 +18,8 @@ type guard struct {
 	mounts map[string]mount.Mount // by target
 	// forbidden are paths in the container that must stay missing, which no mount can see to.
 	forbidden []string
+	// shared are the host's folders that the container can write: the workspace, then a linked worktree's repository.
+	shared []string
 }
 
 // tree is a folder on the host, with no link in its path, that the container can write.
@@ -31,7 +33,7 @@ func guardWorkspace(ctx context.Context, workspace, home string, git gitSettings
 	if err != nil {
 		return nil, setupErrorf("open the workspace: %w", err)
 	}
-	g := &guard{mounts: map[string]mount.Mount{}}
+	g := &guard{mounts: map[string]mount.Mount{}, shared: []string{workspace}}
 	top := g.share(workspace, insideWorkspace)
 	dotGit := filepath.Join(workspace, ".git")
 	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
@@ -152,6 +154,7 @@ func (t tree) shareLinkedRepository(ctx context.Context) {
 	}
 	common, inside := filepath.Dir(filepath.Dir(gitDir)), filepath.Dir(filepath.Dir(resolve(t.inside, pointer)))
 	repository := t.share(common, inside)
+	t.shared = append(t.shared, common)
 	repository.protectRepository(ctx, common)
 	t.share(gitDir, repository.target(gitDir))
 	for _, name := range []string{"commondir", "gitdir", "config.worktree"} {

@@ -26,6 +26,8 @@ var (
 // link carries concurrent requests over one stream to a runner.
 type link struct {
 	stream io.ReadWriteCloser
+	// censuses are those of the sandbox's record.
+	censuses []census
 	// Other workers may read the same replies, so ids start at random.
 	lastID  atomic.Uint64
 	greeted atomic.Bool
@@ -44,8 +46,8 @@ type waiter struct {
 }
 
 // greet returns a link once the runner at the stream's other end has answered.
-func greet(ctx context.Context, stream io.ReadWriteCloser, setup wire.Setup) (*link, error) {
-	l := &link{stream: stream}
+func greet(ctx context.Context, stream io.ReadWriteCloser, r record) (*link, error) {
+	l := &link{stream: stream, censuses: r.Censuses}
 	l.lastID.Store(rand.Uint64N(1 << 52))
 	l.ended, l.close = context.WithCancelCause(context.Background())
 	context.AfterFunc(l.ended, func() { _ = stream.Close() })
@@ -55,7 +57,7 @@ func greet(ctx context.Context, stream io.ReadWriteCloser, setup wire.Setup) (*l
 	var err error
 	for range helloTimeout / helloEvery {
 		attempt, cancel := context.WithTimeout(ctx, helloEvery)
-		_, err = l.request(attempt, wire.Request{Op: wire.OpHello, Setup: setup}, nil)
+		_, err = l.request(attempt, wire.Request{Op: wire.OpHello, Setup: r.Setup}, nil)
 		cancel()
 		if err == nil {
 			l.greeted.Store(true)

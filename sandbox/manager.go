@@ -46,8 +46,9 @@ type place interface {
 
 // launch is a sandbox that is ready to be started.
 type launch struct {
-	setup wire.Setup
-	start func(ctx context.Context) (io.ReadWriteCloser, error)
+	setup    wire.Setup
+	censuses []census
+	start    func(ctx context.Context) (io.ReadWriteCloser, error)
 }
 
 // slot orders the starts and stops of one sandbox. It exists only while it is in use or holds a link.
@@ -151,7 +152,7 @@ func (m *Manager) reattach(ctx context.Context, s *slot, cfg *config.Config) (*l
 	for range 2 {
 		var stream io.ReadWriteCloser
 		if stream, err = where.attach(ctx, s.id); err == nil && stream != nil {
-			err = m.adopt(ctx, s, stream, record.Setup)
+			err = m.adopt(ctx, s, stream, record)
 		}
 		if err == nil && stream != nil {
 			return s.link, nil
@@ -166,8 +167,8 @@ func (m *Manager) reattach(ctx context.Context, s *slot, cfg *config.Config) (*l
 	return nil, err
 }
 
-func (m *Manager) adopt(ctx context.Context, s *slot, stream io.ReadWriteCloser, setup wire.Setup) error {
-	l, err := greet(ctx, stream, setup)
+func (m *Manager) adopt(ctx context.Context, s *slot, stream io.ReadWriteCloser, r record) error {
+	l, err := greet(ctx, stream, r)
 	if err != nil {
 		return err
 	}
@@ -187,6 +188,10 @@ func (m *Manager) start(ctx context.Context, s *slot, spec Spec) error {
 	if err := m.folders(spec.ID).create(); err != nil {
 		return err
 	}
+	// What a sandbox that died has left must not pass for the user's own in the next census.
+	if err := m.clear(ctx, s, spec.Config); err != nil {
+		return err
+	}
 	plan := m.planContainer
 	if spec.local() {
 		plan = m.planLocal
@@ -195,7 +200,8 @@ func (m *Manager) start(ctx context.Context, s *slot, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	if err := m.writeRecord(record{ID: spec.ID, Local: spec.local(), Engine: engineHost(spec.Config), Setup: launch.setup}); err != nil {
+	r := record{ID: spec.ID, Local: spec.local(), Engine: engineHost(spec.Config), Setup: launch.setup, Censuses: launch.censuses}
+	if err := m.writeRecord(r); err != nil {
 		return err
 	}
 	// A start that was cut short could leave a container that appears after the Stop that was meant to remove it.
@@ -203,7 +209,7 @@ func (m *Manager) start(ctx context.Context, s *slot, spec Spec) error {
 	defer cancel()
 	stream, err := launch.start(ctx)
 	if err == nil {
-		err = m.adopt(ctx, s, stream, launch.setup)
+		err = m.adopt(ctx, s, stream, r)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("start the sandbox: %w", err), m.clear(ctx, s, spec.Config))

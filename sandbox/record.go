@@ -33,6 +33,8 @@ type record struct {
 	Local  bool       `json:"local,omitempty"`
 	Engine string     `json:"engine,omitempty"`
 	Setup  wire.Setup `json:"setup"`
+	// Censuses are those of a container's shared folders.
+	Censuses []census `json:"censuses,omitempty"`
 }
 
 func (m *Manager) recordsDir() string { return filepath.Join(m.home, "sandboxes", "running") }

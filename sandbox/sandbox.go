@@ -124,6 +124,11 @@ func (s *Sandbox) request(ctx context.Context, request wire.Request, onOutput fu
 			link.lose(errors.New("its runner is exiting"))
 			err = context.Cause(link.ended)
 		}
+		if err == nil {
+			var notes []string
+			notes, err = disarmTop(ctx, link.censuses)
+			reply.Result.Notes = append(reply.Result.Notes, notes...)
+		}
 		if !errors.Is(err, errLost) || attempt == reconnects {
 			return reply, err
 		}

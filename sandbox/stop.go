@@ -79,6 +79,9 @@ func (m *Manager) clear(ctx context.Context, s *slot, cfg *config.Config) error 
 	if err == nil {
 		err = where.remove(ctx, s.id)
 	}
+	if err == nil {
+		err = m.disarmAll(ctx, record.Censuses)
+	}
 	if err != nil {
 		return fmt.Errorf("stop the sandbox: %w", err)
 	}
