@@ -54,8 +54,8 @@ func Apply(ctx context.Context, conv store.FileStore, dir string) (Report, error
 	return a.report(gaps), err
 }
 
-// followUp brings the files that are as an earlier Apply left them up to date. Merged from the first snapshot,
-// they would conflict with the conversation's own later work.
+// followUp brings the files that are as an earlier Apply left them, present or deleted, up to date. Merged from the
+// first snapshot, they would conflict with the conversation's own later work.
 func (a *application) followUp(ctx context.Context, h history) error {
 	delivered, err := h.delivered(ctx)
 	if err != nil || delivered == 0 {
@@ -65,7 +65,7 @@ func (a *application) followUp(ctx context.Context, h history) error {
 	if err != nil {
 		return err
 	}
-	return a.run(ctx, slices.DeleteFunc(changes, func(c change) bool { return !c.before.hasContent() || !a.holds(c.path, c.before) }))
+	return a.run(ctx, slices.DeleteFunc(changes, func(c change) bool { return c.before.Kind == folder || !a.holds(c.path, c.before) }))
 }
 
 func (a *application) holds(at string, e entry) (same bool) {
@@ -74,7 +74,7 @@ func (a *application) holds(at string, e entry) (same bool) {
 		same = yours.sameContent(e)
 		return err
 	})
-	return same && err == nil
+	return same && err == nil || e.Kind == absent && errors.Is(err, fs.ErrNotExist)
 }
 
 func (a *application) report(gaps []Gap) Report {

@@ -118,3 +118,18 @@ func TestApplyAfterAFollowUp(t *testing.T) {
 	assert.NoFileExists(t, mine.path("withdrawn"))
 	assert.False(t, unapplied())
 }
+
+func TestApplyBringsBackWhatAnEarlierOneDeleted(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("same", "first\n", "dir/revised", "first\n")
+	w.snapshot(1)
+	mine := w.copyAt(1, t.TempDir())
+	w.remove("same", "dir")
+	w.snapshot(2)
+	w.apply(mine)
+
+	w.write("same", "first\n", "dir/revised", "second\n")
+	w.snapshot(3)
+	assert.Equal(t, checkpoint.Report{Changed: []string{"dir/revised", "same"}}, w.apply(mine))
+	assert.Equal(t, map[string]string{"same": "-- first\n", "dir/revised": "-- second\n"}, mine.gitState())
+}
