@@ -59,6 +59,12 @@ func TestLimitsStopAndOnlyResumeRaisesThem(t *testing.T) {
 		stopsAfter(u, "lowered", 2, "resume", "lowered", "--max-iterations", "2")
 		stopsAfter(u, "lowered", 2, "send", "lowered", "go on")
 	})
+	t.Run("a fork takes the limit that it is given", func(t *testing.T) {
+		u := home.For(t, endless)
+		stopsAfter(u, "trunk", 2, "run", "--detach", "--id", "trunk", "--max-iterations", "2", "think")
+		u.Expect(3, "fork", "trunk", "go on", "--id", "branch", "--max-iterations", "3")
+		require.Equal(t, 3, u.Status("branch").Iteration)
+	})
 	t.Run("a conversation at its limit can be rewound", func(t *testing.T) {
 		u := home.For(t, llmtest.Replies(llmtest.Bash("echo ran > file")))
 		stopsAfter(u, "back", 1, "run", "--detach", "--id", "back", "--max-iterations", "1", "write")

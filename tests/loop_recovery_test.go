@@ -148,3 +148,26 @@ func TestWhatCountsAsALoop(t *testing.T) {
 		require.Less(t, u.Model.Count(), 40)
 	})
 }
+
+// The model server refuses a prompt that is too long, and one in which a call has lost its result.
+func TestResultsLargerThanTheWindowAreNoLoop(t *testing.T) {
+	const steps = 6
+	u := rig.New(t, func(r llmtest.Request) llmtest.Reply {
+		switch {
+		case len(r.Tools) == 0:
+			return llmtest.Say("They counted.")
+		case r.Step == steps:
+			return llmtest.Finish("Counted.")
+		}
+		count := fmt.Sprintf("seq %d 90000", 1000*r.Step)
+		return llmtest.Bash(count).And("execute_bash", llmtest.Args{"command": count + " | sort"})
+	}, llmtest.Window(7000))
+	u.Env["STEADY_LLM_MAX_INPUT_TOKENS"] = "7000"
+
+	u.Must("run", "--id", "bulk", "count far")
+
+	require.Empty(t, u.Model.Refusals())
+	require.Equal(t, "count far", u.LastPrompt().Texts("user")[0])
+	require.Len(t, u.Outcomes("bulk"), 2*steps+1)
+	require.NotEmpty(t, u.EventsOfKind("bulk", event.KindCondensation))
+}
