@@ -84,6 +84,7 @@ func (a *Activities) hold(ctx context.Context, ref Ref, work func(context.Contex
 // within runs work on a session that is level with the store and has taken in the call's entries and status.
 func (a *Activities) within(ctx context.Context, call Call, out *Progress, work func(context.Context, *session) error) error {
 	return a.hold(ctx, call.Ref, func(ctx context.Context, s *session) error {
+		began := time.Now()
 		if err := a.sync(ctx, s, call.Ref, call.Status != nil); err != nil {
 			return err
 		}
@@ -99,6 +100,12 @@ func (a *Activities) within(ctx context.Context, call Call, out *Progress, work 
 		}
 		if err := s.takeIn(ctx, call); err != nil {
 			return err
+		}
+		// A worker that was frozen meanwhile may have been replaced, and what it read of the log is old.
+		if time.Since(began) > HeartbeatTimeout {
+			if err := a.checkCurrent(ctx); err != nil {
+				return err
+			}
 		}
 		if err := work(ctx, s); err != nil {
 			return err
