@@ -12,7 +12,6 @@ import (
 	"github.com/steadyhands/steadyhands/agents/memory"
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/llm"
-	"github.com/steadyhands/steadyhands/security"
 	"github.com/steadyhands/steadyhands/store"
 	"github.com/steadyhands/steadyhands/stuck"
 	"github.com/steadyhands/steadyhands/tools"
@@ -24,9 +23,6 @@ const (
 	// maxOverflows is how often in a row the provider may refuse a view that has just been condensed.
 	maxOverflows = 5
 )
-
-// harmless is the rating of a call that cannot run.
-var harmless = event.Rating{Risk: event.RiskLow, ReadOnly: true}
 
 // StepInput asks for the agent's next reply.
 type StepInput struct {
@@ -227,38 +223,4 @@ func (s *session) keepReply(ctx context.Context, reply event.Event) (*event.Even
 	}
 	reply, err := s.keep(ctx, reply)
 	return &reply, err
-}
-
-// rate is the one place where an action is judged, whether a model, a custom agent or a recording asked for it.
-func (s *session) rate(action *event.Action) {
-	spec, offered := s.spec(action.Tool)
-	if !offered && action.Fault == "" {
-		action.Fault = "There is no tool " + action.Tool + " in this conversation."
-	}
-	action.Summary = event.Line(s.masker.String(cmp.Or(action.Summary, action.Tool)), summaryBytes)
-	if action.Fault != "" {
-		action.Rating = harmless
-		return
-	}
-	settings := s.base.Settings
-	action.Rating = s.analyzer.Rate(security.Subject{
-		Action: *action, Tool: spec, Sandbox: settings.Sandbox, Workspace: s.memory.System().System.Workspace,
-		Secrets: settings.Secrets, Mounts: settings.Mounts,
-	})
-}
-
-// spec finds a tool that the agent was offered. A recording may use any built-in one.
-func (s *session) spec(name string) (event.ToolSpec, bool) {
-	specs := s.memory.System().System.Tools
-	if i := slices.IndexFunc(specs, func(spec event.ToolSpec) bool { return spec.Name == name }); i >= 0 {
-		// The log may have been imported, so it cannot pass a built-in tool off as somebody else's.
-		spec := specs[i]
-		_, builtin := tools.Lookup(name)
-		spec.External = spec.External && !builtin
-		return spec, true
-	}
-	if tool, ok := tools.Lookup(name); ok && s.base.Replay {
-		return tool.Spec(), true
-	}
-	return event.ToolSpec{}, false
 }
