@@ -33,7 +33,7 @@ func (c *conversation) interruption() error {
 	switch {
 	case c.stop != nil:
 		return c.stop
-	case c.rewind != nil && c.Status.State != event.Loading:
+	case c.rewind != nil && !c.rewind.begun && c.Status.State != event.Loading:
 		return errRewind
 	}
 	return nil
@@ -98,10 +98,14 @@ func (c *conversation) prepare(ctx workflow.Context, move bool) error {
 	in := activities.PrepareInput{Task: c.input.Task, Seed: c.input.Seed, Move: move}
 	var out activities.PrepareOutput
 	prepare := job{activity: activities.PrepareName, summary: "Prepare the agent and the sandbox", onHost: true, interruptible: true}
+	model := c.Status.Model
 	if err := c.call(ctx, prepare, &in, &out); err != nil {
 		return err
 	}
-	c.input.Task, c.Status.Workspace, c.Status.Model = "", out.Workspace, out.Model
+	c.input.Task, c.Status.Workspace = "", out.Workspace
+	if c.Status.Model == model { // or else a resume has chosen another meanwhile
+		c.Status.Model = out.Model
+	}
 	return nil
 }
 
@@ -131,7 +135,8 @@ func (c *conversation) close(ctx workflow.Context, cause error) (event.Status, e
 		c.woken = false
 	}
 	c.stop, c.Paused, c.Overflows = nil, "", 0
-	c.answerRewind(fmt.Errorf("the conversation ended as %s first", end.state))
+	tooLate := fmt.Errorf("the conversation ended as %s first", end.state)
+	c.answerRewind(ctx, tooLate)
 	c.enter(ctx, end.state, end.reason)
 	if c.opened {
 		// A damaged store or a lost host must not keep the workflow open, so failures here change nothing.
@@ -141,7 +146,9 @@ func (c *conversation) close(ctx workflow.Context, cause error) (event.Status, e
 		c.notify(ctx)
 	}
 	_ = workflow.Await(ctx, func() bool { return workflow.AllHandlersFinished(ctx) || c.rewind != nil })
-	c.drain(ctx)
+	if c.drain(ctx); !c.woken {
+		c.answerRewind(ctx, tooLate) // one that a stop has followed
+	}
 	for c.opened && !c.woken && c.Status.Events > 0 && len(c.Inbox) > 0 && c.record(ctx) == nil {
 		c.drain(ctx)
 	}

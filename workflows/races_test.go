@@ -114,6 +114,30 @@ func TestARewindBeatsAFinish(t *testing.T) {
 	require.Equal(t, 1, s.runs(activities.RewindName))
 }
 
+func TestARewindSparesAMessageThatFollowsIt(t *testing.T) {
+	s, heardFirst := newStage(), false
+	s.during = func(name string, run int) error {
+		switch {
+		case name == activities.RunToolName && run == 1:
+			s.SignalWorkflowSkippingWorkflowTask(SignalRewind, 1)
+		case name == activities.RecordName && run == 1:
+			s.SignalWorkflowSkippingWorkflowTask(SignalMessage, "try another way")
+		case name == activities.StepName && run == 2:
+			heardFirst = slices.ContainsFunc(s.log, isMessage)
+		}
+		return nil
+	}
+	require.Equal(t, event.Finished, s.play(t).State)
+	require.False(t, heardFirst, "it was stored before the rewind, which takes it back")
+	require.Len(t, slices.DeleteFunc(s.log, func(e event.Event) bool { return !isMessage(e) }), 1)
+}
+
+func TestAModelChosenWhileLoadingIsKept(t *testing.T) {
+	s := newStage()
+	s.signalWith(activities.PrepareName, SignalResume, Resumption{Model: "big"})
+	require.Equal(t, "big", s.play(t).Model)
+}
+
 func TestAConfirmationThatComesWithTheReplyIsTooEarly(t *testing.T) {
 	s := newStage()
 	s.risk = event.RiskHigh

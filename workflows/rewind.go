@@ -22,8 +22,10 @@ type rewindRequest struct {
 	note string
 	// files is set for a user's rewind. Recovery from a loop takes only the model's view back.
 	files bool
-	done  bool
-	err   error
+	// later holds the messages that follow a user's rewind. In the log before it, they would be taken back.
+	later       []event.Event
+	begun, done bool
+	err         error
 }
 
 func (c *conversation) onRewind(payload json.RawMessage) (effect, error) {
@@ -56,17 +58,32 @@ func (c *conversation) awaitRewind(ctx workflow.Context) error {
 	return request.err
 }
 
-func (c *conversation) answerRewind(err error) {
-	if c.rewind != nil {
-		c.rewind.done, c.rewind.err = true, err
-		c.rewind = nil
+// postMessage queues a user's message, behind any rewind that the user asked for first.
+func (c *conversation) postMessage(ctx workflow.Context, text string) {
+	message := event.Event{Kind: event.KindMessage, Text: text}
+	if c.rewind != nil && c.rewind.files {
+		c.rewind.later = append(c.rewind.later, message)
+	} else {
+		c.post(ctx, message)
+	}
+}
+
+// answerRewind ends the rewind in hand, if there is one, and queues the messages that waited for it.
+func (c *conversation) answerRewind(ctx workflow.Context, err error) {
+	request := c.rewind
+	if request == nil {
+		return
+	}
+	request.done, request.err, c.rewind = true, err, nil
+	for _, message := range request.later {
+		c.post(ctx, message)
 	}
 }
 
 // goBack carries out the rewind that was asked for.
 func (c *conversation) goBack(ctx workflow.Context) error {
 	request := c.rewind
-	c.rewind, c.woken = nil, false
+	request.begun, c.woken = true, c.woken && len(request.later) > 0
 	c.Detector.Reset()
 	c.enter(ctx, event.Running, "rewinding")
 	err := c.abandonActions(ctx, "the conversation was rewound")
@@ -75,11 +92,12 @@ func (c *conversation) goBack(ctx workflow.Context) error {
 		rewind := job{activity: activities.RewindName, summary: "Rewind", onHost: request.files}
 		err = c.call(ctx, rewind, &in, &activities.Progress{})
 	}
-	request.done = true
+	var failure error
 	reason := fmt.Sprintf("rewound to event %d", request.to)
 	if err != nil {
-		request.err, reason = errors.New(explain(err)), "the rewind failed: "+explain(err)
+		failure, reason = errors.New(explain(err)), "the rewind failed: "+explain(err)
 	}
+	c.answerRewind(ctx, failure)
 	// A user's rewind that cannot be done is no reason to end the conversation.
 	if !request.files || err != nil && activities.FaultOf(err) != activities.Fatal {
 		return err

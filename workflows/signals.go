@@ -142,7 +142,7 @@ func (c *conversation) onMessage(payload json.RawMessage) (effect, error) {
 		return nil, errors.New(`the payload must be the text as a JSON string, such as "try the other file"`)
 	}
 	return func(ctx workflow.Context) {
-		c.post(ctx, event.Event{Kind: event.KindMessage, Text: text})
+		c.postMessage(ctx, text)
 		c.woken = true
 		c.Detector.Reset()
 		c.Strikes = strikes{}
