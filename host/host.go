@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -95,7 +94,14 @@ func (h *Host) Close() {
 
 // Workspace returns where a conversation's copy is, if it works on one.
 func (h *Host) Workspace(id string) string {
-	return filepath.Join(h.config.Home, "workspaces", event.SafeName(id))
+	return filepath.Join(h.workspacesDir(), event.SafeName(id))
+}
+
+func (h *Host) workspacesDir() string { return filepath.Join(h.config.Home, "workspaces") }
+
+// markerFile names the write in progress in a conversation's workspace.
+func (h *Host) markerFile(id string) string {
+	return filepath.Join(h.config.Home, "writing", event.SafeName(id))
 }
 
 func (h *Host) spec(place Place) sandbox.Spec {
@@ -104,18 +110,4 @@ func (h *Host) spec(place Place) sandbox.Spec {
 		workspace = h.Workspace(place.ID)
 	}
 	return sandbox.Spec{ID: place.ID, Workspace: workspace, Settings: place.Settings, Config: place.Config}
-}
-
-// removeAll also removes folders without write permission, such as Go's module cache.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // if this fails, so does the removal below
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

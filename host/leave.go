@@ -3,12 +3,7 @@ package host
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
-
-	"github.com/steadyhands/steadyhands/event"
 )
 
 const (
@@ -89,27 +84,4 @@ func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (b
 		}
 		return keep, err
 	}))
-}
-
-// Remove deletes what a conversation holds on this host: its container, journal, home folder and copy of the
-// workspace. It never touches a user's folder.
-func (h *Host) Remove(ctx context.Context, id string) error {
-	_ = os.Remove(filepath.Join(h.config.Home, "writing", event.SafeName(id))) // there is one only after a crash
-	return errors.Join(h.sandboxes.Remove(ctx, h.config, id), removeAll(h.Workspace(id)), removeAll(h.Workspace(id)+scaffoldSuffix),
-		h.dropClaims(id, h.claimsAround(h.claimsRoot())...))
-}
-
-// Held is the size in bytes of what Remove would delete.
-func (h *Host) Held(id string) (bytes int64) {
-	for _, dir := range []string{h.Workspace(id), filepath.Join(h.config.Home, "sandboxes", "state", event.SafeName(id))} {
-		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				if info, err := entry.Info(); err == nil {
-					bytes += info.Size()
-				}
-			}
-			return nil
-		})
-	}
-	return bytes
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/steadyhands/steadyhands/checkpoint"
+	"github.com/steadyhands/steadyhands/sandbox"
 )
 
 // scaffoldSuffix ends the name of the folder in which a copy is built.
@@ -29,10 +30,10 @@ func (h *Host) makeCopy(ctx context.Context, place Place, arrival Arrival) (stri
 	}
 	// The copy is built aside, since half of one would be taken for the conversation's own deletions.
 	scaffold := workspace + scaffoldSuffix
-	if err := errors.Join(removeAll(scaffold), os.MkdirAll(scaffold, 0o700)); err != nil {
+	if err := errors.Join(sandbox.RemoveAll(scaffold), os.MkdirAll(scaffold, 0o700)); err != nil {
 		return "", err
 	}
-	defer func() { _ = removeAll(scaffold) }() // the next attempt clears it too, as does Remove
+	defer func() { _ = sandbox.RemoveAll(scaffold) }() // the next attempt clears it too, as does Remove
 	building := filepath.Join(scaffold, "copy")
 	marks, err := checkpoint.Marks(ctx, place.Files)
 	if err != nil {

@@ -242,8 +242,8 @@ func (m *Manager) Close() {
 	}
 }
 
-// removeAll also removes read-only folders, such as Go's module cache, and follows no link out of dir.
-func removeAll(dir string) error {
+// RemoveAll also removes read-only folders, such as Go's module cache, and follows no link out of dir.
+func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

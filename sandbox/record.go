@@ -14,8 +14,11 @@ import (
 // folders are a sandbox's lasting state. The sandbox writes journal and home, so the host never reads them.
 type folders struct{ root, journal, home, outputs string }
 
+// StateDir holds each sandbox's lasting state, in a folder under its safe name.
+func (m *Manager) StateDir() string { return filepath.Join(m.home, "sandboxes", "state") }
+
 func (m *Manager) folders(id string) folders {
-	root := filepath.Join(m.home, "sandboxes", "state", event.SafeName(id))
+	root := filepath.Join(m.StateDir(), event.SafeName(id))
 	return folders{root, filepath.Join(root, "journal"), filepath.Join(root, "home"), filepath.Join(root, "outputs")}
 }
 

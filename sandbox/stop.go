@@ -94,7 +94,7 @@ func (m *Manager) Remove(ctx context.Context, cfg *config.Config, id string) err
 		if err := m.stop(ctx, s, cfg); err != nil {
 			return err
 		}
-		return removeAll(m.folders(id).root)
+		return RemoveAll(m.folders(id).root)
 	})
 }
 
