@@ -25,6 +25,7 @@ type StepOutput struct {
 	Progress
 	// Event is the reply's number, or 0 where the step made no reply.
 	Event   int      `json:"event,omitempty"`
+	Model   string   `json:"model,omitempty"`
 	Actions []Action `json:"actions,omitempty"`
 	// Ending is set where the agent's turn ends without a call.
 	Ending *event.Ending `json:"ending,omitempty"`
@@ -66,7 +67,7 @@ const (
 func (m Manner) Parallel() bool { return m == Reads || m == Delegates }
 
 func (s *session) describeReply(reply event.Event, out *StepOutput) {
-	out.Event = reply.ID
+	out.Event, out.Model = reply.ID, event.Line(reply.Reply.Model, summaryBytes)
 	out.Replayed, out.More = s.replayProgress()
 	for _, action := range reply.Reply.Actions {
 		out.Actions = append(out.Actions, s.describeAction(action))

@@ -23,8 +23,10 @@ type Status struct {
 	Task      string `json:"task"`
 	Doing     string `json:"doing,omitempty"`
 	Agent     string `json:"agent,omitempty"`
-	Model     string `json:"model,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
+	// Model is the name that was asked for, and empty for the default. AnsweredBy is the model of the latest reply.
+	Model      string `json:"model,omitempty"`
+	AnsweredBy string `json:"answered_by,omitempty"`
 	// Hint says what to send to move the conversation on.
 	Hint string `json:"hint,omitempty"`
 	// NextTry is when a durable timer ends the wait.

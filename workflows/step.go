@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -39,9 +40,7 @@ func (c *conversation) step(ctx workflow.Context) (activities.StepOutput, error)
 	if reply.Mark != nil {
 		c.Detector.Observe(*reply.Mark)
 	}
-	if reply.Said != "" {
-		c.Status.Answer = reply.Said
-	}
+	c.Status.Answer, c.Status.AnsweredBy = cmp.Or(reply.Said, c.Status.Answer), cmp.Or(reply.Model, c.Status.AnsweredBy)
 	c.Status.Updated = workflow.Now(ctx).UTC()
 	if !c.enter(ctx, event.Running, "") {
 		c.showDetails(ctx)

@@ -77,7 +77,7 @@ func (s *Screen) Status(status event.Status) {
 	s.Field("id", Line(status.ID))
 	s.Field("task", Line(status.Task))
 	s.Field("parent", Line(status.Parent))
-	s.Field("agent", dotted(Line(status.Agent), Line(status.Model)))
+	s.Field("agent", dotted(Line(status.Agent), Line(cmp.Or(status.Model, status.AnsweredBy))))
 	s.Field("workspace", Line(status.Workspace))
 	s.Field("doing", Line(status.Doing))
 	if !status.NextTry.IsZero() {
