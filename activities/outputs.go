@@ -11,13 +11,13 @@ import (
 
 // keepOutput puts a stored result where the model is told to look once it has been trimmed from the view.
 func (s *session) keepOutput(site *host.Site, result event.Event) {
-	site.KeepOutput(s.memory.System().System.Outputs, result.Result.Action, result.Text)
+	site.KeepOutput(s.memory.Folders().Outputs, result.Result.Action, result.Text)
 }
 
 // restoreOutputs fetches from the log the results in view that this host lacks, if an action asks for any. Those
 // are delegates' reports, and all that came before a fork or a move.
 func (s *session) restoreOutputs(ctx context.Context, site *host.Site, actions []event.Action) error {
-	outputs := s.memory.System().System.Outputs
+	outputs := s.memory.Folders().Outputs
 	if !slices.ContainsFunc(actions, func(action event.Action) bool { return bytes.Contains(action.Args, []byte(outputs)) }) {
 		return nil
 	}

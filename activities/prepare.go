@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/sandbox"
 )
@@ -25,10 +24,6 @@ type PrepareOutput struct {
 	Workspace string `json:"workspace"`
 	Model     string `json:"model,omitempty"`
 }
-
-const movedNote = "The machine that held your sandbox was lost, and the conversation has moved to another. The workspace " +
-	"was restored from its last checkpoint, so the changes of your latest step may be missing. Running processes, the shell's " +
-	"directory and variables, your git commits, ignored files and all outside the workspace are gone. Check before you go on."
 
 func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareOutput, err error) {
 	err = a.within(ctx, in.Call, &out.Progress, func(ctx context.Context, s *session) error {
@@ -70,7 +65,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareO
 			return err
 		}
 		if arriving {
-			if err := a.takeOver(ctx, s, owner); err != nil {
+			if err := a.takeOver(ctx, s, site, owner); err != nil {
 				return err
 			}
 		}
@@ -81,20 +76,4 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareO
 		return nil
 	})
 	return out, err
-}
-
-// takeOver makes this host the sandbox's owner. The placement is the fence: a former owner that comes back cannot
-// append without first reading it.
-func (a *Activities) takeOver(ctx context.Context, s *session, former string) error {
-	// Only the former host's journal knows whether an open action began, so none of them may run here.
-	if err := s.settleOpen(ctx, unknownBecause("the machine that was to run it is gone")); err != nil {
-		return err
-	}
-	if former != "" && s.memory.Last().Text != movedNote {
-		if _, err := s.append(ctx, event.Event{Kind: event.KindNote, Text: movedNote}); err != nil {
-			return err
-		}
-	}
-	_, err := s.append(ctx, event.Event{Kind: event.KindPlacement, Placement: &event.Placement{Host: a.Host.ID()}})
-	return err
 }

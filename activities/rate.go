@@ -25,7 +25,7 @@ func (s *session) rate(action *event.Action) {
 	}
 	settings := s.base.Settings
 	action.Rating = s.analyzer.Rate(security.Subject{
-		Action: *action, Tool: spec, Sandbox: settings.Sandbox, Workspace: s.memory.System().System.Workspace,
+		Action: *action, Tool: spec, Sandbox: settings.Sandbox, Workspace: s.memory.Folders().Workspace,
 		Secrets: settings.Secrets, Mounts: settings.Mounts,
 	})
 }

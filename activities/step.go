@@ -137,8 +137,7 @@ func (a *Activities) wakeAgent(ctx context.Context, s *session) error {
 	if s.agent != nil {
 		return nil
 	}
-	system := s.memory.System().System
-	agent, err := agents.New(system.Agent)
+	agent, err := agents.New(s.memory.System().System.Agent)
 	if err != nil {
 		return fatal(err)
 	}
@@ -146,7 +145,7 @@ func (a *Activities) wakeAgent(ctx context.Context, s *session) error {
 	if model, err := s.model(s.base.Status.Model); err == nil {
 		info = model.Info()
 	}
-	if err := agent.Init(ctx, a.setupOf(s, info, system.Workspace)); err != nil {
+	if err := agent.Init(ctx, a.setupOf(s, info, s.memory.Folders().Workspace)); err != nil {
 		return fatal(err)
 	}
 	s.agent = agent

@@ -66,7 +66,7 @@ func (l *Library) Instructions(m *memory.Memory, action event.Action) []event.Ev
 			}
 		}
 	}
-	for _, touched := range pathsOf(action, m.System().System.Workspace) {
+	for _, touched := range pathsOf(action, m.Folders().Workspace) {
 		for _, dir := range foldersDownTo(touched) {
 			note(fmt.Sprintf("The project's instructions for the files under %q:", dir), func() string { return l.nested(dir) })
 		}

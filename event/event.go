@@ -60,6 +60,7 @@ type System struct {
 	// Skills are those that a word in a user's message switches on.
 	Skills []Skill `json:"skills,omitempty"`
 	// Workspace and Outputs are folders as commands see them. Outputs holds the text of each result, as ACTION.txt.
+	// A Placement may replace them.
 	Workspace string `json:"workspace"`
 	Outputs   string `json:"outputs,omitempty"`
 }
@@ -105,4 +106,16 @@ type Opaque struct {
 // Placement gives a conversation's sandbox to a host. Only the latest one's host may run its tools.
 type Placement struct {
 	Host string `json:"host"`
+	// Folders is set where they are not those that the model knows, as for a copy in the local sandbox.
+	Folders Folders `json:"folders,omitzero"`
 }
+
+// Folders are a conversation's workspace and the folder of its results' texts, as commands see them.
+type Folders struct {
+	Workspace string `json:"workspace"`
+	Outputs   string `json:"outputs"`
+}
+
+// InlineBytes is the size up to which a result's text is never trimmed from the model's view. A longer one is
+// also a file in the outputs folder.
+const InlineBytes = 200

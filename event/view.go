@@ -1,5 +1,7 @@
 package event
 
+import "cmp"
+
 // View says what the model sees from here on. It is complete in itself: a worker that takes a conversation
 // over reads the latest View, the events that it keeps, and those after it.
 type View struct {
@@ -31,6 +33,8 @@ type Ledger struct {
 	LastAction int     `json:"last_action,omitempty"`
 	Plan       []Task  `json:"plan,omitempty"`
 	Host       string  `json:"host,omitempty"`
+	// Folders is set once a placement has replaced those of the System event.
+	Folders Folders `json:"folders,omitzero"`
 }
 
 // Apply adds the next event to the ledger.
@@ -50,6 +54,6 @@ func (l *Ledger) Apply(e Event) {
 	case e.Result != nil && e.Result.Plan != nil:
 		l.Plan = e.Result.Plan
 	case e.Placement != nil:
-		l.Host = e.Placement.Host
+		l.Host, l.Folders = e.Placement.Host, cmp.Or(e.Placement.Folders, l.Folders)
 	}
 }

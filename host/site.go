@@ -2,18 +2,11 @@ package host
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
-	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/sandbox"
 )
-
-// shortestKeptOutput is the size up to which a result is never trimmed from the model's view, and so needs no file.
-const shortestKeptOutput = 200
 
 // Site is a conversation at work on this host.
 type Site struct {
@@ -99,7 +92,7 @@ func (h *Host) seatLocked(place Place) *Site {
 		spec := h.spec(place)
 		site = &Site{Sandbox: h.sandboxes.Open(spec), Workspace: spec.Workspace, host: h, spec: spec, snapshots: &snapshots{
 			enabled: place.Config.Run.Checkpoints, files: place.Files, workspace: spec.Workspace,
-			marker: filepath.Join(h.config.Home, "writing", event.SafeName(place.ID)),
+			marker: h.markerFile(place.ID),
 		}}
 		h.sites[place.ID] = site
 	}
@@ -178,28 +171,4 @@ func (s *Site) Restore(ctx context.Context, to int, at Moment) error {
 		return err
 	}
 	return s.snapshots.restore(ctx, to, at)
-}
-
-// KeepOutput puts a result's text in the folder that commands know as outputs, for when it has left the model's
-// view. The log has it too, so a failure loses nothing.
-func (s *Site) KeepOutput(outputs string, action int, text string) {
-	if len(text) <= shortestKeptOutput {
-		return
-	}
-	path := s.outputFile(outputs, action)
-	if err := os.WriteFile(path, []byte(text), 0o644); errors.Is(err, os.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o755) == nil {
-		_ = os.WriteFile(path, []byte(text), 0o644)
-	}
-}
-
-// HasOutput reports whether KeepOutput has kept an action's result.
-func (s *Site) HasOutput(outputs string, action int) bool {
-	_, err := os.Stat(s.outputFile(outputs, action))
-	return err == nil
-}
-
-// outputFile goes by the folder's name and not the conversation's, because a fork keeps the name that its model knows.
-func (s *Site) outputFile(outputs string, action int) string {
-	own, _ := s.Sandbox.Outputs(s.spec.ID)
-	return filepath.Join(filepath.Dir(own), filepath.Base(outputs), strconv.Itoa(action)+".txt")
 }

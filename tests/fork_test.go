@@ -48,8 +48,28 @@ func TestForking(t *testing.T) {
 	require.Equal(t, events, u.Events("original"))
 	require.NotContains(t, u.Must("diff", "original").Stdout, "after the end")
 	require.Empty(t, u.Model.Refusals())
+	require.Contains(t, u.Status("task").AnsweredBy, "another")
+	require.NotEmpty(t, u.Status("original").AnsweredBy, "the default model has no name in the settings")
 
 	u.Must("rm", "original")
 	rewindTo(u, "result", 1)
 	require.Equal(t, fileTree{"file": "committed\n", "untracked": "mine\n"}, copyOf("result").Tree(), "a fork outlives its original")
+}
+
+func TestALocalForkIsToldItsOwnFolders(t *testing.T) {
+	u := rig.New(t, rig.Obey)
+	u.Must("run", "--id", "original", "--sandbox", "local", "--confirm", "never", rig.Orders("$ echo one > file"))
+	seen := u.Model.Count()
+	u.Must("fork", "original", "--id", "copy", "$ seq 1000 1200")
+
+	var ledger event.Ledger
+	for _, e := range u.Events("copy") {
+		ledger.Apply(e)
+	}
+	workspace := u.Status("copy").Workspace
+	require.Equal(t, workspace, ledger.Folders.Workspace)
+	require.True(t, u.Model.Requests()[seen].Contains("The workspace is now "+workspace))
+
+	u.Must("rm", "original")
+	require.Contains(t, u.At(ledger.Folders.Outputs).Read(strconv.Itoa(ledger.LastAction-1)+".txt"), "1200")
 }

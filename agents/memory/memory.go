@@ -51,6 +51,14 @@ func (m *Memory) Len() int { return m.length }
 // Ledger is what the log adds up to.
 func (m *Memory) Ledger() event.Ledger { return m.ledger }
 
+// Folders are where the conversation works now.
+func (m *Memory) Folders() event.Folders {
+	if system := m.System().System; system != nil && m.ledger.Folders == (event.Folders{}) {
+		return event.Folders{Workspace: system.Workspace, Outputs: system.Outputs}
+	}
+	return m.ledger.Folders
+}
+
 // Events lists the events that the model sees, in the log's order, without what condensations have trimmed.
 func (m *Memory) Events() []event.Event { return slices.Clip(m.events) }
 

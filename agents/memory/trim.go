@@ -20,8 +20,6 @@ const (
 )
 
 const (
-	// savedBytes is the size above which a result's text is also a file in System.Outputs.
-	savedBytes = 200
 	// clippedBytes is what the results of the latest reply share when they do not fit the window.
 	clippedBytes = 3000
 	// An argument above longArgumentBytes is trimmed to its first keptArgumentBytes.
@@ -77,7 +75,7 @@ func (m *Memory) clip(e event.Event, left detail, limit int) (event.Event, detai
 	if len(e.Images) > 0 {
 		return m.strip(e), bare
 	}
-	e.Text = m.clipResult(e, max(limit, 2*savedBytes))
+	e.Text = m.clipResult(e, max(limit, 2*event.InlineBytes))
 	return e, clipped
 }
 
@@ -94,7 +92,7 @@ func (m *Memory) strip(e event.Event) event.Event {
 	case e.Result != nil:
 		result := *e.Result
 		result.Diff = ""
-		if len(e.Text) > savedBytes {
+		if len(e.Text) > event.InlineBytes {
 			e.Text = fmt.Sprintf("[Output removed to save room (%s).%s]", verdict(result), m.whereSaved(e))
 		}
 		if len(e.Images) > 0 {
@@ -120,11 +118,11 @@ func verdict(result event.Result) string {
 }
 
 func (m *Memory) whereSaved(e event.Event) string {
-	system := m.System().System
-	if system == nil || system.Outputs == "" {
+	outputs := m.Folders().Outputs
+	if outputs == "" {
 		return ""
 	}
-	return " It is in " + path.Join(system.Outputs, fmt.Sprintf("%d.txt", e.Result.Action))
+	return " It is in " + path.Join(outputs, fmt.Sprintf("%d.txt", e.Result.Action))
 }
 
 // shortArguments cuts long strings, such as the text of a file that was written long ago. The plan, a list, stays.
