@@ -72,9 +72,13 @@ func QueueOf(hostID string) string { return "steady-host-" + hostID }
 // Close ends the MCP servers. Commands go on in their sandboxes.
 func (a *Activities) Close() { a.mcp.Close() }
 
-// isOpen reports whether a conversation's workflow is still running.
 func (a *Activities) isOpen(ctx context.Context, id string) (bool, error) {
-	described, err := a.Temporal.DescribeWorkflowExecution(ctx, id, "")
+	return IsOpen(ctx, a.Temporal, id)
+}
+
+// IsOpen reports whether a conversation's workflow is still running.
+func IsOpen(ctx context.Context, temporal client.Client, id string) (bool, error) {
+	described, err := temporal.DescribeWorkflowExecution(ctx, id, "")
 	if isNotFound(err) {
 		return false, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"reflect"
 
+	"github.com/steadyhands/steadyhands/activities"
 	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/store"
 )
@@ -42,8 +43,8 @@ func (c *Client) trails(ctx context.Context, id string, saved store.FileStore) b
 	if lead, related := leadOver(ctx, c.Files(id), saved); !related || lead >= 0 {
 		return false
 	}
-	described, err := c.Temporal.DescribeWorkflowExecution(ctx, id, "")
-	return unknownToTemporal(err) || err == nil && described.WorkflowExecutionInfo.CloseTime != nil
+	open, err := activities.IsOpen(ctx, c.Temporal, id)
+	return err == nil && !open
 }
 
 // leadOver returns by how many events one log is longer than another, and whether the shorter is its beginning.

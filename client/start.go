@@ -80,7 +80,7 @@ func (c *Client) introduce(ctx context.Context, id string, secrets []string) err
 	return c.Introduce(ctx, id, secrets)
 }
 
-// checkFree refuses an id under which anything has happened.
+// checkFree refuses an id under which anything has happened, or a conversation is loading.
 func (c *Client) checkFree(ctx context.Context, id string) error {
 	if id == "" {
 		return refused(errors.New("the conversation's id is empty"))
@@ -94,7 +94,10 @@ func (c *Client) checkFree(ctx context.Context, id string) error {
 	case log.Len() > 0:
 		return taken(id)
 	}
-	return nil
+	if open, err := activities.IsOpen(ctx, c.Temporal, id); !open {
+		return err
+	}
+	return taken(id)
 }
 
 func taken(id string) error {
