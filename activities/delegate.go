@@ -18,14 +18,11 @@ const delegateTask = "task.txt"
 // inherit gives a delegate its parent's sandbox and confirmation policy, and the task of the action that started it.
 // All of that comes from the store: the input sets only its share of the limits.
 func (a *Activities) inherit(ctx context.Context, base *store.Base, in OpenInput) error {
-	parent := a.borrow(in.Parent.ID)
-	defer a.giveBack(parent)
-	select {
-	case parent.turn <- struct{}{}:
-		defer func() { <-parent.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	parent, done, err := a.awaitTurn(ctx, in.Parent.ID)
+	if err != nil {
+		return err
 	}
+	defer done()
 	if err := a.sync(ctx, parent, in.Parent.ref(parent.ref), false); err != nil {
 		return err
 	}

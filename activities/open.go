@@ -69,7 +69,7 @@ func (a *Activities) open(ctx context.Context, in OpenInput) (out OpenOutput, er
 		switch {
 		case err == nil && (s.log.Len() > 0 || opening != nil):
 			err = a.reopen(ctx, s, in)
-		case err == nil || errors.Is(err, fs.ErrNotExist) && !is[*store.DamageError](err):
+		case err == nil || errors.Is(err, fs.ErrNotExist):
 			err = a.create(ctx, s, cfg, in)
 		}
 		if err == nil {

@@ -60,18 +60,15 @@ type setting struct {
 func (a *Activities) hold(ctx context.Context, ref Ref, work func(context.Context, *session) error) error {
 	ctx, land := a.fly(ctx, ref.ID)
 	defer land()
-	s := a.borrow(ref.ID)
-	defer a.giveBack(s)
-	select {
-	case s.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	s, done, err := a.awaitTurn(ctx, ref.ID)
+	if err != nil {
+		return err
 	}
-	defer func() { <-s.turn }()
+	defer done()
 	a.mu.Lock()
 	s.abandon = land
 	a.mu.Unlock()
-	err := work(ctx, s)
+	err = work(ctx, s)
 	if err != nil && ctx.Err() == nil {
 		a.Logger.Debug("An activity failed.", "conversation", ref.ID, "error", s.masker.String(err.Error()))
 	}
@@ -116,6 +113,18 @@ func (a *Activities) within(ctx context.Context, call Call, out *Progress, work 
 		}
 		return nil
 	})
+}
+
+// awaitTurn returns a conversation's session once nobody else holds it. The caller calls done.
+func (a *Activities) awaitTurn(ctx context.Context, id string) (s *session, done func(), err error) {
+	s = a.borrow(id)
+	select {
+	case s.turn <- struct{}{}:
+		return s, func() { <-s.turn; a.giveBack(s) }, nil
+	case <-ctx.Done():
+		a.giveBack(s)
+		return nil, nil, ctx.Err()
+	}
 }
 
 func (a *Activities) borrow(id string) *session {

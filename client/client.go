@@ -96,7 +96,7 @@ func (c *Client) missingFromStore(ctx context.Context, id string) error {
 // Log opens a conversation's event log. It needs no Temporal.
 func (c *Client) Log(ctx context.Context, id string) (*store.Log, error) {
 	log, err := store.OpenLog(ctx, c.Files(id))
-	if _, damaged := errors.AsType[*store.DamageError](err); !damaged && errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, c.missingFromStore(ctx, id)
 	}
 	return log, err
