@@ -26,7 +26,7 @@ histories:
 	go test ./workflows
 
 bench:
-	go test -p 1 -tags bench -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 1x ./...
+	go test -p 1 -tags bench -timeout 3h -run '^$$' -bench '$(BENCH)' -benchtime 300ms ./...
 
 chaos:
 	STEADY_TEST_FAULTS=$(FAULTS) STEADY_TEST_SEED=$(SEED) go test -tags chaos -count 1 -timeout 6h -v ./tests/chaos

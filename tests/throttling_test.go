@@ -94,8 +94,17 @@ func TestAThrottledConversationWaits(t *testing.T) {
 	})
 }
 
-// TestAnHoursOutageLosesNoStep runs the real workflow, activities and sandbox under Temporal's skipping clock.
-func TestAnHoursOutageLosesNoStep(t *testing.T) {
+func TestAnHoursOutageLosesNoStep(t *testing.T) { assert.LessOrEqual(t, outlastAnHour(t), int64(40)) }
+
+func BenchmarkAnHoursOutage(b *testing.B) {
+	for b.Loop() {
+		b.ReportMetric(float64(outlastAnHour(b)), "requests")
+	}
+}
+
+// outlastAnHour runs the real workflow, activities and sandbox under Temporal's skipping clock, and returns how many
+// requests met the outage.
+func outlastAnHour(t testing.TB) int64 {
 	var mended atomic.Bool
 	var refused atomic.Int64
 	work := llmtest.Replies(llmtest.Bash("echo x >> n"), llmtest.Bash("echo y >> n"), llmtest.Finish("Outlasted."))
@@ -113,15 +122,14 @@ func TestAnHoursOutageLosesNoStep(t *testing.T) {
 
 	var status event.Status
 	require.NoError(t, env.GetWorkflowResult(&status))
-	t.Logf("%d requests in the outage", refused.Load())
 	assert.True(t, mended.Load())
-	assert.LessOrEqual(t, refused.Load(), int64(40))
 	assert.Equal(t, "Outlasted.", status.Answer)
 	assert.Equal(t, 3, status.Iteration)
 	assert.Equal(t, "x\ny\n", u.Read("n"))
+	return refused.Load()
 }
 
-func skippingEnvironment(t *testing.T, u *rig.User) *testsuite.TestWorkflowEnvironment {
+func skippingEnvironment(t testing.TB, u *rig.User) *testsuite.TestWorkflowEnvironment {
 	cfg, err := config.Load(config.Source{Env: u.Env})
 	require.NoError(t, err)
 	files, err := store.Open(t.Context(), cfg)

@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -139,7 +140,7 @@ func BenchmarkCheckpoints(b *testing.B) {
 
 // BenchmarkTenThousandSteps runs one conversation with a 32,000-token window.
 // Memory is the server's and worker's anonymous memory, averaged over the first and the last 500 steps.
-// It then times the commands that read such a conversation.
+// It then times the commands that read such a conversation, and how soon a new worker asks the model for its next step.
 func BenchmarkTenThousandSteps(b *testing.B) {
 	const steps = 10_000
 	u, c := rig.New(b, nil), ours(steps, "yes 'a line of the output of step %d' | head -c 1500")
@@ -163,6 +164,35 @@ func BenchmarkTenThousandSteps(b *testing.B) {
 	}
 	for _, command := range []string{"status", "logs", "export", "diff"} {
 		figures[command+"-ms"] = ms(medianOf(3, func() { u.Must(command, "long") }))
+	}
+	u.Must("server", "stop")
+	u.Must("server", "start")
+	next := ours(0, "").start(b)
+	u.UseModel(next.Server)
+	sent := time.Now()
+	u.Must("resume", "long")
+	u.Must("wait", "long")
+	figures["takeover-ms"] = ms(next.first.Sub(sent))
+	report(b, figures)
+}
+
+// BenchmarkReplay replays an export of 10,000 events, which is 5,000 commands.
+func BenchmarkReplay(b *testing.B) {
+	const steps = 5000
+	u := rig.New(b, nil)
+	follow(b, u, ours(steps, "echo step %d"), "--id", "recorded")
+	u.Write("recorded.json", u.Must("export", "recorded").Stdout)
+	began := time.Now()
+	finish(b, u.Start("replay", "recorded.json"))
+	report(b, map[string]float64{"s": time.Since(began).Seconds(), "ms/step": ms(time.Since(began)) / steps})
+}
+
+// BenchmarkCommands times the commands on a short conversation, with the server up.
+func BenchmarkCommands(b *testing.B) {
+	u := rig.New(b, nil)
+	figures := map[string]float64{"run-ms": ms(medianOf(5, func() { follow(b, u, ours(1, "echo %d >> notes")) }))}
+	for _, command := range [][]string{{"--version"}, {"list"}, {"doctor"}, {"status", "--last"}, {"logs", "--last"}, {"diff", "--last"}} {
+		figures[strings.TrimLeft(command[0], "-")+"-ms"] = ms(medianOf(9, func() { u.Must(command...) }))
 	}
 	report(b, figures)
 }
