@@ -32,24 +32,24 @@ func (s *session) preflight(ctx context.Context, settings event.Settings, needsM
 	if !s.embedded {
 		return nil
 	}
-	if err := s.checkFolders(settings); err != nil {
+	if err := s.checkStartable(settings, needsModel); err != nil {
 		return err
-	}
-	if err := s.checkSecrets(settings.Secrets); err != nil {
-		return err
-	}
-	agent, err := s.findAgent(settings)
-	if err != nil {
-		return err
-	}
-	if needsModel {
-		if _, err := llm.Open(s.cfg, cmp.Or(settings.Model, agent.Model)); err != nil {
-			return err
-		}
 	}
 	_, running, err := daemon.Find(ctx, s.cfg)
 	if s.startedServer = !running; err == nil && !running && cmp.Or(settings.Sandbox, s.cfg.Sandbox.Kind) == event.SandboxDocker {
 		_, err = sandbox.Check(ctx, s.cfg)
+	}
+	return err
+}
+
+// checkStartable looks for the folders, the secrets, the agent and the model's key.
+func (s *session) checkStartable(settings event.Settings, needsModel bool) error {
+	if err := cmp.Or(s.checkFolders(settings), s.checkSecrets(settings.Secrets)); err != nil {
+		return err
+	}
+	agent, err := s.findAgent(settings)
+	if err == nil && needsModel {
+		_, err = llm.Open(s.cfg, cmp.Or(settings.Model, agent.Model))
 	}
 	return err
 }

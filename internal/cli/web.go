@@ -12,7 +12,6 @@ import (
 
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/internal/web"
-	"github.com/steadyhands/steadyhands/llm"
 )
 
 func webCommand(s *session) *cobra.Command {
@@ -71,11 +70,7 @@ func (s *session) prepareFromPage(settings event.Settings) (event.Settings, erro
 	if err := makeAbsolute(&settings); err != nil || !s.embedded {
 		return settings, err
 	}
-	agent, err := s.findAgent(settings)
-	if err = cmp.Or(s.checkFolders(settings), s.checkSecrets(settings.Secrets), err); err == nil {
-		_, err = llm.Open(s.cfg, cmp.Or(settings.Model, agent.Model))
-	}
-	return settings, err
+	return settings, s.checkStartable(settings, true)
 }
 
 type servedPage struct {
