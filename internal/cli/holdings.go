@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/steadyhands/steadyhands/activities"
 	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/host"
@@ -96,8 +97,13 @@ func (h *housekeeper) hasUnappliedWork(ctx context.Context, id string) bool {
 }
 
 // remove deletes the store's part last, so that after a failure the conversation can still be found and removed.
-func (h *housekeeper) remove(ctx context.Context, held *holding) (err error) {
-	if held.onHost {
+func (h *housekeeper) remove(ctx context.Context, held *holding) error {
+	// It may have been resumed while others were being measured.
+	open, err := activities.IsOpen(ctx, h.client.Temporal, held.ID)
+	if open {
+		err = errors.New("it is going on again")
+	}
+	if err == nil && held.onHost {
 		err = h.host.Remove(ctx, held.ID)
 	}
 	if err == nil && h.embedded {
