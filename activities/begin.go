@@ -29,6 +29,8 @@ func (a *Activities) begin(ctx context.Context, s *session, site *host.Site, in 
 	if s.base.Status.Task == "" {
 		s.base.Status.Task = event.Line(opening[1].Text, TaskLine)
 	}
+	// A stop must not come between these: a log that has begun is never given its task afterwards.
+	ctx = context.WithoutCancel(ctx)
 	for _, e := range opening[min(s.memory.Len(), len(opening)):] {
 		if _, err := s.append(ctx, e); err != nil {
 			return err
