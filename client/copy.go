@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/steadyhands/steadyhands/activities"
@@ -155,7 +156,7 @@ func (c *Client) transplant(ctx context.Context, from source, id string, base st
 		ID: id, State: event.Stopped, Reason: "copied", Task: base.Status.Task, Model: base.Status.Model, Events: from.length,
 		MaxIterations: base.Status.MaxIterations, MaxBudget: base.Status.MaxBudget, Started: time.Now().UTC(),
 	}
-	if err := c.copyInto(ctx, from, base); err != nil && taken != nil {
+	if err := c.copyInto(ctx, from, base); err != nil && (taken != nil || raced(err)) {
 		return err
 	} else if err != nil {
 		// Half a copy would hold the id, and the original is still there to try again from.
@@ -166,6 +167,12 @@ func (c *Client) transplant(ctx context.Context, from source, id string, base st
 	}
 	_, err := c.Temporal.ExecuteWorkflow(ctx, c.startOptions(id, base.Status.Task), workflows.Name, workflows.Input{})
 	return err
+}
+
+// raced reports whether another writer is at work under the same id, so that what is there is not ours to clear away.
+func raced(err error) bool {
+	return slices.ContainsFunc([]error{fs.ErrExist, store.ErrConflict, store.ErrOccupied, checkpoint.ErrSuperseded},
+		func(sign error) bool { return errors.Is(err, sign) })
 }
 
 func (c *Client) copyInto(ctx context.Context, from source, base store.Base) error {
