@@ -8,6 +8,9 @@ import (
 	"github.com/steadyhands/steadyhands/sandbox"
 )
 
+// headStart lets the first request to the model leave before a warm-up competes with it for the processors and the disk.
+const headStart = 15 * time.Millisecond
+
 // Site is a conversation at work on this host.
 type Site struct {
 	Sandbox *sandbox.Sandbox
@@ -120,10 +123,14 @@ func (s *Site) Done() {
 // WarmUp starts the sandbox and takes a snapshot in the background, while the model thinks. What fails here
 // fails again, and is reported, when a tool needs it.
 func (s *Site) WarmUp(at Moment) {
-	s.snapshots.inBackground(func(ctx context.Context) error { return s.snapshots.catchUp(ctx, at) })
+	s.snapshots.inBackground(func(ctx context.Context) error {
+		time.Sleep(headStart)
+		return s.snapshots.catchUp(ctx, at)
+	})
 	if s.host.warmUps.TryAcquire(1) {
 		s.snapshots.warming.Go(func() {
 			defer s.host.warmUps.Release(1)
+			time.Sleep(headStart)
 			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 			defer cancel()
 			_ = s.Sandbox.Start(ctx)

@@ -23,8 +23,7 @@ type summary struct {
 	Agent   string      `json:"agent,omitempty"`
 	Parent  string      `json:"parent,omitempty"`
 	Started time.Time   `json:"started,omitzero"`
-	// Price is left out while the agent works, since the stored status then lags behind.
-	Price string `json:"price,omitempty"`
+	Price   string      `json:"price"`
 }
 
 type listing struct {
@@ -45,9 +44,7 @@ func (s *server) list(r *http.Request) (listing, error) {
 	for i, status := range all {
 		found.Conversations[i] = summary{
 			ID: status.ID, State: status.State, Task: status.Task, Agent: status.Agent, Parent: status.Parent, Started: status.Started,
-		}
-		if status.State.Ended() || status.State.NeedsPerson() {
-			found.Conversations[i].Price = status.Total.Price()
+			Price: status.Total.Price(),
 		}
 	}
 	return found, nil
