@@ -54,6 +54,8 @@ type conversation struct {
 	entries, changes int
 	// woken is set by a message or a resume, either of which moves an ended or idle conversation on.
 	woken bool
+	// closed is set once nothing is left to do but return.
+	closed bool
 	// resumed is set by a resume that had no pause to lift.
 	resumed bool
 	// refusal says why the last signal was ignored, and delay what holds up the activity in hand.

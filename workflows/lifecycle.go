@@ -153,6 +153,7 @@ func (c *conversation) close(ctx workflow.Context, cause error) (event.Status, e
 		c.drain(ctx)
 	}
 	c.woken = c.woken && c.opened
+	c.closed = !c.woken
 	status := c.status()
 	if end.state == event.Error {
 		return status, temporal.NewNonRetryableApplicationError(end.reason, FailureType, nil, status)

@@ -16,8 +16,12 @@ const QueryStatus = "status"
 
 func (c *conversation) onStatus() (event.Status, error) {
 	status := c.status()
-	if status.State.Ended() && !c.closing() {
+	switch {
+	case status.State.Ended() && !c.closing():
 		status.State, status.Reason = event.Loading, ""
+	case status.State.Ended() && !c.closed:
+		// Whoever sees an end may rely on it: the sandbox is down, the last checkpoint stored and the folder free.
+		status.State, status.Reason, status.Doing = event.Running, c.delay, "ending"
 	}
 	return status, nil
 }

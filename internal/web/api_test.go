@@ -64,7 +64,7 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		says               string
 	}{
 		{"POST", "", `{"task": " "}`, 422, "the task is empty"},
-		{"POST", "", `{"task": "a", "modle": "b"}`, 400, "modle"},
+		{"POST", "", `{"task": "a", "mdl": "b"}`, 400, "mdl"},
 		{"POST", "", `{"task": 5}`, 400, "cannot be a JSON number"},
 		{"POST", "", `{"task": "a"} {}`, 400, "only one"},
 		{"POST", "", `{"task": "a", "confirm": "maybe"}`, 422, "always, risky or never"},

@@ -124,10 +124,10 @@ func BenchmarkPeerLaunch(b *testing.B) {
 }
 
 // BenchmarkPeerTwenty runs 20 conversations of 150 steps at once. The clock starts when all have taken a step, and
-// memory is read while all wait for their last reply.
+// memory is read while all wait for their last reply. Detached leaves out our 20 `steady run` that only watch.
 func BenchmarkPeerTwenty(b *testing.B) {
 	const conversations, steps = 20, 150
-	run := func(who contender) (rate float64, memory footprint) {
+	run := func(who contender) (rate float64, memory, detached footprint) {
 		var warm, last sync.WaitGroup
 		warm.Add(conversations)
 		last.Add(conversations)
@@ -157,17 +157,19 @@ func BenchmarkPeerTwenty(b *testing.B) {
 		began := time.Now()
 		last.Wait()
 		rate, memory = conversations*steps/time.Since(began).Seconds(), memoryOf(append(pids, who.helpers()...)...)
+		detached = memoryOf(who.helpers()...)
 		close(measured)
 		for _, p := range launched {
 			finish(b, p)
 		}
-		return rate, memory
+		return rate, memory, detached
 	}
-	peerRate, peer := run(newCodex(b))
-	ownRate, own := run(newSteady(b))
+	peerRate, peer, _ := run(newCodex(b))
+	ownRate, own, detached := run(newSteady(b))
 	report(b, map[string]float64{
 		"ours-steps/s": ownRate, "codex-steps/s": peerRate, "steps-ours/codex": ownRate / peerRate,
 		"ours-rss-MB": own.rss, "codex-rss-MB": peer.rss, "rss-ours/codex": own.rss / peer.rss,
 		"ours-pss-MB": own.pss, "codex-pss-MB": peer.pss, "pss-ours/codex": own.pss / peer.pss,
+		"detached-rss-MB": detached.rss, "detached-pss-MB": detached.pss,
 	})
 }

@@ -60,7 +60,7 @@ func BenchmarkStep(b *testing.B) {
 	least := floor(b, connection, 250)
 	connection.Close()
 	require.NoError(b, service.Close())
-	gaps := follow(b, rig.New(b, nil), ours(500, "echo step %d"))
+	_, gaps := runAlone(b, newSteady(b), 500, "echo step %d")
 	report(b, map[string]float64{
 		"p50-ms": ms(median(gaps)), "p95-ms": ms(percentile(gaps, 95)), "floor-ms": ms(least), "ours/floor": ms(median(gaps)) / ms(least),
 		"late/early": ms(median(gaps[470:])) / ms(median(gaps[5:35])),
