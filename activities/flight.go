@@ -20,7 +20,11 @@ const HeartbeatInterval = 1500 * time.Millisecond
 func (a *Activities) fly(attempt context.Context, id string) (work context.Context, land context.CancelFunc) {
 	work, land = context.WithCancel(context.WithoutCancel(attempt))
 	go func() {
-		ticker := time.NewTicker(HeartbeatInterval)
+		interval := HeartbeatInterval
+		if a.Trusted {
+			interval *= 2 // a lone worker hears of a stop directly, and each heartbeat is a synced write
+		}
+		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for ended := attempt.Done(); ; {
 			select {
