@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"runtime/debug"
 	"time"
 )
 
@@ -18,9 +19,9 @@ const (
 // Tidy frees what waiting conversations hold, and stops the sandboxes of those that are gone, until ctx is done.
 func (a *Activities) Tidy(ctx context.Context) {
 	for {
-		a.mu.Lock()
-		maps.DeleteFunc(a.sessions, func(_ string, s *session) bool { return s.users == 0 && time.Since(s.used) > sessionLife })
-		a.mu.Unlock()
+		if a.dropSessions() {
+			debug.FreeOSMemory() // an idle process would keep its garbage for minutes
+		}
 		if err := a.Host.Tidy(ctx, a.wantsSandbox, a.mcp.Release); err != nil && ctx.Err() == nil {
 			a.Logger.Debug("The sandboxes were not swept.", "error", err)
 		}
@@ -30,6 +31,15 @@ func (a *Activities) Tidy(ctx context.Context) {
 		case <-time.After(tidyInterval):
 		}
 	}
+}
+
+// dropSessions forgets the conversations that have long been unused, and reports whether the last has just gone.
+func (a *Activities) dropSessions() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	before := len(a.sessions)
+	maps.DeleteFunc(a.sessions, func(_ string, s *session) bool { return s.users == 0 && time.Since(s.used) > sessionLife })
+	return before > 0 && len(a.sessions) == 0
 }
 
 // wantsSandbox reports whether a conversation is open, and has not moved to another host.

@@ -17,7 +17,7 @@ import (
 )
 
 // cachedWorkflows bounds the memory of conversations that wait. One that drops out is replayed when it wakes.
-const cachedWorkflows = 512
+const cachedWorkflows = 320
 
 // Run is a whole worker process: it connects, serves its metrics and health, and works until ctx is done.
 func Run(ctx context.Context, options Options) error {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	temporal "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
 	"github.com/steadyhands/steadyhands/client"
@@ -27,16 +26,21 @@ import (
 
 var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
+// temporalEnv is what `steady env` exports.
+func temporalEnv(u *rig.User) map[string]string {
+	env := map[string]string{"TEMPORAL_DISABLE_CONFIG_FILE": "true"}
+	for _, export := range regexp.MustCompile(`export (\w+)='?([^'\n]*)`).FindAllStringSubmatch(u.Must("env").Stdout, -1) {
+		env[export[1]] = export[2]
+	}
+	return env
+}
+
 // connect returns a client of the user's background server, whose conversations use the user's model.
 func connect(b *testing.B, u *rig.User) *client.Client {
-	cfg := &config.Config{Env: map[string]string{"TEMPORAL_DISABLE_CONFIG_FILE": "true"}}
-	for _, export := range regexp.MustCompile(`export (\w+)='?([^'\n]*)`).FindAllStringSubmatch(u.Must("env").Stdout, -1) {
-		cfg.Env[export[1]] = export[2]
-	}
+	cfg := &config.Config{Env: temporalEnv(u)}
 	options, err := client.Outside(cfg)
 	require.NoError(b, err)
-	var connection temporal.Client
-	connection, err = client.Dial(b.Context(), options)
+	connection, err := client.Dial(b.Context(), options)
 	require.NoError(b, err)
 	b.Cleanup(connection.Close)
 	return &client.Client{Temporal: connection, Store: store.NewLocal(filepath.Join(u.Home, "store")), TaskQueue: "steady"}
@@ -147,40 +151,41 @@ func BenchmarkTwoHundredActive(b *testing.B) {
 	})
 }
 
-// BenchmarkTwoThousandParked parks conversations on a question, and measures the server and worker at rest. It also
-// times `steady list` when there are 1,000.
+const parkedConversations = 2000
+
+// park starts conversations that ask a question, and returns when they have waited long enough to come to rest.
+func park(b *testing.B, steady *client.Client, from, to int) {
+	for i := from; i < to; i++ {
+		id := fmt.Sprint("parked", i)
+		require.NoError(b, steady.Start(b.Context(), id, "ask me something", event.Settings{Headless: new(false)}))
+		if i%20 == 19 {
+			_, err := steady.Wait(b.Context(), id, client.Settled)
+			require.NoError(b, err)
+		}
+	}
+	rig.Until(b, "all to park", func() bool {
+		all, err := steady.List(b.Context())
+		require.NoError(b, err)
+		return len(all) == to && !slices.ContainsFunc(all, func(s event.Status) bool { return s.State != event.AwaitingInput })
+	})
+	time.Sleep(30 * time.Second)
+}
+
+// BenchmarkTwoThousandParked measures the server and worker at rest. It also times `steady list` when there are 1,000.
 func BenchmarkTwoThousandParked(b *testing.B) {
-	const conversations = 2000
 	u := rig.New(b, llmtest.Replies(llmtest.Say("Which file do you mean?")), llmtest.Fast())
 	steady, server := connect(b, u), u.Server().PID
-	parked := 0
-	park := func(upTo int) {
-		for ; parked < upTo; parked++ {
-			id := fmt.Sprint("parked", parked)
-			require.NoError(b, steady.Start(b.Context(), id, "ask me something", event.Settings{Headless: new(false)}))
-			if parked%20 == 19 {
-				_, err := steady.Wait(b.Context(), id, client.Settled)
-				require.NoError(b, err)
-			}
-		}
-		rig.Until(b, "all to park", func() bool {
-			all, err := steady.List(b.Context())
-			require.NoError(b, err)
-			return len(all) == upTo && !slices.ContainsFunc(all, func(s event.Status) bool { return s.State != event.AwaitingInput })
-		})
-		rig.Until(b, "the containers to go", func() bool { return len(u.Containers()) == 0 })
-	}
-	park(1)
+	park(b, steady, 0, 1)
 	before := memoryOf(server).heap
-	park(1000)
+	park(b, steady, 1, 1000)
 	list := medianOf(5, func() { u.Must("list") })
-	park(conversations)
-	time.Sleep(30 * time.Second)
+	park(b, steady, 1000, parkedConversations)
 	const rest = 30 * time.Second
+	time.Sleep(rest)
 	idle := processes()[server].cpu
 	time.Sleep(rest)
 	report(b, map[string]float64{
-		"cpu-%": 100 * float64(processes()[server].cpu-idle) / float64(rest), "KB-each": (memoryOf(server).heap - before) * 1024 / conversations,
-		"containers": float64(len(u.Containers())), "list-1000-ms": ms(list),
+		"cpu-%": 100 * float64(processes()[server].cpu-idle) / float64(rest), "containers": float64(len(u.Containers())),
+		"KB-each": (memoryOf(server).heap - before) * 1024 / parkedConversations, "list-1000-ms": ms(list),
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -138,29 +137,37 @@ func BenchmarkCheckpoints(b *testing.B) {
 	report(b, map[string]float64{"with-ms": ms(with), "without-ms": ms(without), "added-ms": ms(with - without)})
 }
 
-// BenchmarkTenThousandSteps runs one conversation with a 32,000-token window.
-// Memory is the server's and worker's anonymous memory, averaged over the first and the last 500 steps.
-// It then times the commands that read such a conversation, and how soon a new worker asks the model for its next step.
-func BenchmarkTenThousandSteps(b *testing.B) {
-	const steps = 10_000
-	u, c := rig.New(b, nil), ours(steps, "yes 'a line of the output of step %d' | head -c 1500")
-	u.Env["STEADY_LLM_MAX_INPUT_TOKENS"] = "32000"
-	u.Must("server", "start")
-	server := u.Server().PID
-	var early, late atomic.Int64
+func longCourse() *course {
+	return ours(10_000, "yes 'a line of the output of step %d' | head -c 1500")
+}
+
+// weigh averages a process's anonymous memory over the first and the last 500 steps. Read them after done.
+func (c *course) weigh(pid int) (early, late *float64) {
+	early, late = new(0.0), new(0.0)
 	c.at = func(step int) {
 		switch {
 		case step%50 != 0:
 		case step > 0 && step <= 500:
-			early.Add(int64(memoryOf(server).heap))
-		case step > steps-500:
-			late.Add(int64(memoryOf(server).heap))
+			*early += memoryOf(pid).heap / 10
+		case step > c.steps-500:
+			*late += memoryOf(pid).heap / 10
 		}
 	}
+	return early, late
+}
+
+// BenchmarkTenThousandSteps runs one conversation with a 32,000-token window.
+// Memory is the server's and worker's anonymous memory, averaged over the first and the last 500 steps.
+// It then times the commands that read such a conversation, and how soon a new worker asks the model for its next step.
+func BenchmarkTenThousandSteps(b *testing.B) {
+	u, c := rig.New(b, nil), longCourse()
+	u.Env["STEADY_LLM_MAX_INPUT_TOKENS"] = "32000"
+	u.Must("server", "start")
+	early, late := c.weigh(u.Server().PID)
 	gaps := follow(b, u, c, "--id", "long")
 	figures := map[string]float64{
 		"first-500-ms": ms(median(gaps[:500])), "last-500-ms": ms(median(gaps[len(gaps)-500:])),
-		"first-500-MB": float64(early.Load()) / 10, "last-500-MB": float64(late.Load()) / 10,
+		"first-500-MB": *early, "last-500-MB": *late,
 	}
 	for _, command := range []string{"status", "logs", "export", "diff"} {
 		figures[command+"-ms"] = ms(medianOf(3, func() { u.Must(command, "long") }))
