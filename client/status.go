@@ -44,16 +44,27 @@ func (c *Client) Status(ctx context.Context, id string) (event.Status, error) {
 	case err == nil && base.Status.State.Ended():
 		return base.Status, nil
 	}
-	return c.result(ctx, id)
+	// The workflow was closed when it was asked. If a message has opened it again since, its result is far off.
+	briefly, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	if status, err = c.result(briefly, id); err != nil && briefly.Err() != nil && ctx.Err() == nil {
+		return c.Status(ctx, id)
+	}
+	return status, err
 }
 
 // query asks the workflow, if it is open.
 func (c *Client) query(ctx context.Context, id string) (status event.Status, open bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	answer, err := c.Temporal.QueryWorkflowWithOptions(ctx, &temporal.QueryWorkflowWithOptionsRequest{
+	request := &temporal.QueryWorkflowWithOptionsRequest{
 		WorkflowID: id, QueryType: workflows.QueryStatus, QueryRejectCondition: enumspb.QUERY_REJECT_CONDITION_NOT_OPEN,
-	})
+	}
+	answer, err := c.Temporal.QueryWorkflowWithOptions(ctx, request)
+	// A run that continues as new while it is asked counts as closed, though the conversation goes on.
+	for err == nil && answer.QueryRejected.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+		answer, err = c.Temporal.QueryWorkflowWithOptions(ctx, request)
+	}
 	if err != nil || answer.QueryRejected != nil {
 		return status, false, err
 	}
