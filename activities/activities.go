@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/steadyhands/steadyhands/config"
@@ -18,10 +18,17 @@ import (
 	"github.com/steadyhands/steadyhands/tools/mcp"
 )
 
+// Service is what the activities ask of Temporal. Its client fits.
+type Service interface {
+	CountWorkflow(context.Context, *workflowservice.CountWorkflowExecutionsRequest) (*workflowservice.CountWorkflowExecutionsResponse, error)
+	DescribeWorkflowExecution(ctx context.Context, id, run string) (*workflowservice.DescribeWorkflowExecutionResponse, error)
+	RecordActivityHeartbeat(ctx context.Context, token []byte, details ...any) error
+}
+
 // Options is what the activities work with.
 type Options struct {
 	Config   *config.Config
-	Temporal client.Client
+	Temporal Service
 	Store    store.FileStore
 	Host     *host.Host
 	Logger   *slog.Logger
@@ -77,7 +84,7 @@ func (a *Activities) isOpen(ctx context.Context, id string) (bool, error) {
 }
 
 // IsOpen reports whether a conversation's workflow is still running.
-func IsOpen(ctx context.Context, temporal client.Client, id string) (bool, error) {
+func IsOpen(ctx context.Context, temporal Service, id string) (bool, error) {
 	described, err := temporal.DescribeWorkflowExecution(ctx, id, "")
 	if isNotFound(err) {
 		return false, nil

@@ -35,7 +35,7 @@ func (a *Activities) fly(attempt context.Context, id string) (work context.Conte
 			case <-ended:
 				ended = nil
 			}
-			if attempt.Err() != nil && a.unwanted(work, id, context.Cause(attempt)) {
+			if attempt.Err() != nil && work.Err() == nil && a.unwanted(work, id, context.Cause(attempt)) {
 				land()
 			}
 		}

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -8,10 +9,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/mock"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/sdk/mocks"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/testsuite"
 
 	"github.com/steadyhands/steadyhands/activities"
@@ -129,6 +129,20 @@ func outlastAnHour(t testing.TB) int64 {
 	return refused.Load()
 }
 
+// skippingService stands in for the service that the skipping clock lacks. It knows no search attribute, takes every
+// attempt as current, and finds a workflow gone when its activity has been given up.
+type skippingService struct{}
+
+func (skippingService) CountWorkflow(context.Context, *workflowservice.CountWorkflowExecutionsRequest) (*workflowservice.CountWorkflowExecutionsResponse, error) {
+	return nil, serviceerror.NewInvalidArgument("no such attribute")
+}
+
+func (skippingService) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	return nil, serviceerror.NewNotFound("no such workflow")
+}
+
+func (skippingService) RecordActivityHeartbeat(context.Context, []byte, ...any) error { return nil }
+
 func skippingEnvironment(t testing.TB, u *rig.User) *testsuite.TestWorkflowEnvironment {
 	cfg, err := config.Load(config.Source{Env: u.Env})
 	require.NoError(t, err)
@@ -137,15 +151,11 @@ func skippingEnvironment(t testing.TB, u *rig.User) *testsuite.TestWorkflowEnvir
 	machine, err := host.New(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(machine.Close)
-	// The test environment has no service to ask about search attributes, or whether an attempt is current.
-	service := &mocks.Client{}
-	service.On("CountWorkflow", mock.Anything, mock.Anything).Return(nil, serviceerror.NewInvalidArgument("no such attribute"))
-	service.On("RecordActivityHeartbeat", mock.Anything, mock.Anything).Return(nil)
 	quiet := slog.New(slog.DiscardHandler)
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(quiet)
 	env := suite.NewTestWorkflowEnvironment().SetTestTimeout(rig.Patience)
 	workflows.Register(env)
-	activities.New(activities.Options{Config: cfg, Temporal: service, Store: files, Host: machine, Logger: quiet, Trusted: true}).Register(env)
+	activities.New(activities.Options{Config: cfg, Temporal: skippingService{}, Store: files, Host: machine, Logger: quiet, Trusted: true}).Register(env)
 	return env
 }
