@@ -31,23 +31,26 @@ type folder struct {
 
 func (f folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
-// open does not block, so that a named pipe cannot hang the worker.
-func (f folder) open(name string) (*os.File, error) {
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK
+func (f folder) open(name string, flag int, perm fs.FileMode) (*os.File, error) {
 	if f.trusted {
-		return os.OpenFile(f.path(name), flags, 0)
+		return os.OpenFile(f.path(name), flag, perm)
 	}
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	file, err := root.OpenFile(name, flags, 0)
+	file, err := root.OpenFile(name, flag, perm)
 	// os.Root's own refusal is the one error that does not come from the system.
 	if errno := syscall.Errno(0); err != nil && !errors.As(err, &errno) {
 		return nil, errors.New("it is a link that leads out of its folder, or an absolute one: make it a copy or a relative link")
 	}
 	return file, err
+}
+
+// openDir refuses all but a folder, so that a named pipe cannot hang the worker.
+func (f folder) openDir(name string) (*os.File, error) {
+	return f.open(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 }
 
 // read returns a file's text. Its errors name the file.
@@ -57,20 +60,9 @@ func (f folder) read(name string) (string, error) {
 }
 
 func (f folder) decode(name string) (string, error) {
-	file, err := f.open(name)
+	data, err := config.ReadRegular(f.open, name, maxFileBytes)
 	if err != nil {
 		return "", err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", errors.New("it is not a regular file")
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxFileBytes {
-		return "", fmt.Errorf("it is larger than %d KB: shorten it", maxFileBytes>>10)
 	}
 	return config.DecodeText(data)
 }
@@ -125,7 +117,7 @@ func (s *markdownSearch) visit(dir string, depth int) {
 }
 
 func (s *markdownSearch) list(dir string) ([]fs.DirEntry, error) {
-	file, err := s.open(dir)
+	file, err := s.openDir(dir)
 	if err != nil {
 		return nil, err
 	}

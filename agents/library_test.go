@@ -192,7 +192,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"---\nname: a\ntools: {a: b}\n---\nWork.": "line 3: expected a list of words",
 		"---\nname: a/b\n---\nWork.":              `the name "a/b" must be`,
 		"---\nname: a\n---\n":                     "the agent has no prompt",
-		strings.Repeat("x", maxFileBytes+1):       "it is larger than 256 KB",
+		strings.Repeat("x", maxFileBytes+1):       "it is larger than the limit of 256 KiB",
 	} {
 		l, err := LoadLibrary("", files{".agents/agents/bad.md": text, ".agents/agents/good.md": "Work."}.write(t))
 		assert.ErrorContains(t, err, ".agents/agents/bad.md: "+want)

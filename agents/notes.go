@@ -81,14 +81,11 @@ func (l *Library) Instructions(m *memory.Memory, action event.Action) []event.Ev
 
 // nested returns the instructions in one folder of the workspace. Most of what a command names is no folder at all.
 func (l *Library) nested(dir string) string {
-	file, err := l.workspace.open(dir + "/.")
+	file, err := l.workspace.openDir(dir)
 	if err != nil {
 		return ""
 	}
-	info, err := file.Stat()
-	if _ = file.Close(); err != nil || !info.IsDir() {
-		return ""
-	}
+	_ = file.Close() // nothing was read
 	found, err := readInstructions(l.workspace, dir, instructionFiles)
 	if err != nil {
 		return found.file + " could not be loaded. View it yourself."

@@ -89,7 +89,7 @@ func (p *pass) look(dir *os.Root, in *scope, at string) (entry, []byte, error) {
 			return entry{}, nil, err
 		}
 		defer child.Close()
-		err = p.list(child, &scope{dir: at, parent: in, repo: in.repo, hidden: ignored})
+		err = p.list(child, in.child(at, ignored))
 		return entry{Kind: folder, Mode: info.Mode() & modeBits}, nil, err
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := dir.Readlink(name)
@@ -122,10 +122,11 @@ func (p *pass) list(dir *os.Root, in *scope) error {
 	var own *repo
 	if has(".git") {
 		own = readRepo(p.root, in.dir)
-		in.repo, in.patterns = own, parsePatterns(own.exclude)
+		in.repo = own
+		in.addRules(own.exclude)
 	}
 	if has(ignoreFile) {
-		in.patterns = append(in.patterns, parsePatterns(readOptional(dir, ignoreFile))...)
+		in.addRules(readOptional(dir, ignoreFile))
 	}
 	for name := range p.known[in.dir] {
 		if !has(name) {

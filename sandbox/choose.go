@@ -3,7 +3,6 @@ package sandbox
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -91,13 +90,5 @@ func readProjectFile(root *os.Root, name string) (string, error) {
 
 // readPlainFile reads a small file that a sandbox may have made: it follows no link out, and waits for no pipe.
 func readPlainFile(root *os.Root, name string) ([]byte, error) {
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxProjectFile {
-		return nil, errors.New("it is not a plain file of at most 1 MB")
-	}
-	return io.ReadAll(io.LimitReader(file, maxProjectFile))
+	return config.ReadRegular(root.OpenFile, name, maxProjectFile)
 }

@@ -107,7 +107,7 @@ func testBoundedOutput(t *testing.T, r *rig) {
 	}
 	output := r.ok(fmt.Sprintf(`printf head; yes %s | tr -d '\n' | head -c %d; printf tail`, strings.Repeat("é", 500), size))
 	assert.True(t, utf8.ValidString(output))
-	assert.Regexp(t, fmt.Sprintf(`^headé+\n\[\.\.\. %d bytes left out \.\.\.\]\né+tail$`, size+8-30_000), output)
+	assert.Regexp(t, fmt.Sprintf(`^headé+\n\[%d bytes left out\.\]\né+tail$`, size+8-30_000), output)
 	if status := r.run(`grep VmHWM /proc/$PPID/status`); status.ExitCode == 0 {
 		var kilobytes int
 		_, err := fmt.Sscanf(status.Output, "VmHWM: %d", &kilobytes)

@@ -8,6 +8,7 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 	"github.com/steadyhands/steadyhands/sandbox/runner/files"
 )
 
@@ -33,7 +34,7 @@ func runFiles(ctx context.Context, call Call, request files.Request) (Output, er
 	for _, change := range response.Changes {
 		diff.WriteString(unifiedDiff(change))
 	}
-	out.Result.Diff = files.Clip(diff.String(), maxDiffBytes)
+	out.Result.Diff = clip.Text(diff.String(), maxDiffBytes)
 	return out, nil
 }
 

@@ -13,7 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/steadyhands/steadyhands/event"
-	"github.com/steadyhands/steadyhands/sandbox/runner/files"
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 )
 
 // RiskArgument is the optional argument in which the model rates its own call.
@@ -187,7 +187,7 @@ func (p *parsedSchema) validate(text json.RawMessage) error {
 		return err
 	}
 	if err := p.validator.Validate(value); err != nil {
-		return errors.New(files.Clip(strings.TrimPrefix(err.Error(), "validating root: "), 600))
+		return errors.New(clip.Text(strings.TrimPrefix(err.Error(), "validating root: "), 600))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/sandbox"
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 	"github.com/steadyhands/steadyhands/sandbox/runner/files"
 	"github.com/steadyhands/steadyhands/sandbox/runner/mask"
 )
@@ -81,5 +82,5 @@ func cannotRun(format string, args ...any) Output {
 
 // Bound makes text fit for the model: it hides the call's secrets, and only then cuts what is too long.
 func (c Call) Bound(text string) string {
-	return files.Clip(mask.New(slices.Collect(maps.Values(c.Secrets))).String(text), files.MaxTextBytes)
+	return clip.Text(mask.New(slices.Collect(maps.Values(c.Secrets))).String(text), files.MaxTextBytes)
 }

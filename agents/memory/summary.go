@@ -9,6 +9,7 @@ import (
 
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/llm"
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 )
 
 //go:embed summary.md
@@ -91,7 +92,7 @@ func (s *summariser) ask(ctx context.Context, summary, record string) (string, e
 // excerpt fits a summary, and a record that no model has summarised, into the limit.
 func (s *summariser) excerpt(summary, record string) string {
 	const markerBytes = 64
-	return headAndTail(strings.TrimSpace(summary+"\n"+record), s.limit-markerBytes, "")
+	return clip.Text(strings.TrimSpace(summary+"\n"+record), s.limit-markerBytes)
 }
 
 func (s *summariser) spent() *event.Metrics {
@@ -117,7 +118,7 @@ func recordOf(events []event.Event, cut int) string {
 	var record strings.Builder
 	write := func(label, text string) {
 		if text != "" {
-			fmt.Fprintf(&record, "%s: %s\n", label, headAndTail(text, entryBytes, ""))
+			fmt.Fprintf(&record, "%s: %s\n", label, clip.Text(text, entryBytes))
 		}
 	}
 	for _, e := range events {

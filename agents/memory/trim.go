@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 )
 
 // detail says how much of an event is left in view.
@@ -83,7 +84,7 @@ func (m *Memory) clipResult(e event.Event, limit int) string {
 	if len(e.Text) <= limit {
 		return e.Text
 	}
-	return headAndTail(e.Text, limit, m.whereSaved(e))
+	return clip.Text(e.Text, limit, m.whereSaved(e))
 }
 
 // strip takes the bulk out of a result or a reply.
@@ -140,13 +141,4 @@ func shortArguments(arguments json.RawMessage) json.RawMessage {
 	}
 	short, _ := json.Marshal(fields)
 	return short
-}
-
-// headAndTail keeps limit bytes of a longer text, and says between them how many it left out.
-func headAndTail(text string, limit int, remark string) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := strings.ToValidUTF8(text[:limit/2], ""), strings.ToValidUTF8(text[len(text)-limit/2:], "")
-	return fmt.Sprintf("%s\n[%d bytes of this text are left out.%s]\n%s", head, len(text)-len(head)-len(tail), remark, tail)
 }

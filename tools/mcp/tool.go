@@ -14,7 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/steadyhands/steadyhands/event"
-	"github.com/steadyhands/steadyhands/sandbox/runner/files"
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 	"github.com/steadyhands/steadyhands/tools"
 )
 
@@ -53,7 +53,7 @@ func newTool(s *server, described *sdk.Tool) (*tool, error) {
 	if len(schema) > maxSchemaBytes {
 		err = fmt.Errorf("its schema is over the limit of %d KiB", maxSchemaBytes>>10)
 	}
-	description := files.Clip(cmp.Or(described.Description, described.Title, described.Name), maxDescriptionBytes)
+	description := clip.Text(cmp.Or(described.Description, described.Title, described.Name), maxDescriptionBytes)
 	t.spec = traits.Spec(toolName(s.entry.name, described.Name), description, schema)
 	t.spec.External = true
 	return t, err

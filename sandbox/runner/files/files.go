@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 )
 
 // Op is a kind of request.
@@ -122,7 +124,7 @@ func (env Env) mask(text string) string {
 	return env.Mask(text)
 }
 
-func (env Env) bound(text string) string { return Clip(env.mask(text), MaxTextBytes) }
+func (env Env) bound(text string) string { return clip.Text(env.mask(text), MaxTextBytes) }
 
 func (env Env) absolute(path string) string { return resolveIn(cmp.Or(env.Dir, env.Workspace), path) }
 

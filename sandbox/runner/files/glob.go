@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/steadyhands/steadyhands/sandbox/runner/glob"
 )
 
 const maxGlobFiles = 100
@@ -18,11 +20,11 @@ type datedFile struct {
 }
 
 func (env Env) glob(req Request) (Response, error) {
-	dir, glob := splitGlob(req.Pattern)
+	dir, rest := splitGlob(req.Pattern)
 	if dir != "" && !filepath.IsAbs(dir) {
 		dir = filepath.Join(cmp.Or(req.Path, env.Workspace), dir)
 	}
-	wanted, err := newPatterns(glob)
+	wanted, err := glob.Parse(rest)
 	if err != nil {
 		return Response{}, err
 	}
@@ -48,19 +50,19 @@ func (env Env) glob(req Request) (Response, error) {
 }
 
 // splitGlob takes off the plain directories at the start of a glob, which need no search. The rest stays tied to them.
-func splitGlob(glob string) (dir, rest string) {
-	plain := glob
-	if i := strings.IndexAny(glob, `*?[{\`); i >= 0 {
-		plain = glob[:i]
+func splitGlob(pattern string) (dir, rest string) {
+	plain := pattern
+	if i := strings.IndexAny(pattern, `*?[{\`); i >= 0 {
+		plain = pattern[:i]
 	}
 	slash := strings.LastIndexByte(plain, '/')
 	if slash < 0 {
-		return "", glob
+		return "", pattern
 	}
-	return glob[:slash+1], "/" + cmp.Or(glob[slash+1:], "**")
+	return pattern[:slash+1], "/" + cmp.Or(pattern[slash+1:], "**")
 }
 
-func (s *search) newestFirst(workspace string, wanted patterns) []datedFile {
+func (s *search) newestFirst(workspace string, wanted glob.Set) []datedFile {
 	var mu sync.Mutex
 	var found []datedFile
 	s.walk(workspace, wanted, func(path string, entry fs.DirEntry) {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/steadyhands/steadyhands/sandbox/runner/glob"
 )
 
 const (
@@ -22,7 +24,7 @@ func (env Env) grep(req Request) (Response, error) {
 	if err != nil {
 		return Response{}, fmt.Errorf("the pattern is not valid: %w. Put a backslash before characters that are meant literally", err)
 	}
-	wanted, err := newPatterns(cmp.Or(req.Include, "*"))
+	wanted, err := glob.Parse(cmp.Or(req.Include, "*"))
 	if err != nil {
 		return Response{}, err
 	}
@@ -41,7 +43,7 @@ func (env Env) grep(req Request) (Response, error) {
 	return Response{Text: text + s.caveats()}, nil
 }
 
-func (s *search) regularFiles(workspace string, wanted patterns) []string {
+func (s *search) regularFiles(workspace string, wanted glob.Set) []string {
 	var mu sync.Mutex
 	var paths []string
 	s.walk(workspace, wanted, func(path string, entry fs.DirEntry) {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 )
 
 // journal is a folder with one record for each edit. A record is synced as "pending" before any file is touched,
@@ -126,7 +128,7 @@ func (j journal) carryOut(r record) (record, error) {
 		if stuck := takeBack(r); stuck != nil {
 			text = fmt.Sprintf("the edit failed (%v) and could not be taken back (%v); look at the files", err, stuck)
 		}
-		r = record{Name: r.Name, Response: Response{Text: Clip(text, MaxTextBytes), Failed: true}}
+		r = record{Name: r.Name, Response: Response{Text: clip.Text(text, MaxTextBytes), Failed: true}}
 		if err := j.begin(r); err != nil {
 			// With a full disk the refusal cannot be recorded, but the edit must still not be tried again later.
 			return r, os.Remove(j.path(pendingName))

@@ -2,7 +2,6 @@ package files
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 )
 
@@ -12,17 +11,6 @@ const (
 )
 
 var lf, crlf = []byte("\n"), []byte("\r\n")
-
-// Clip returns text as valid UTF-8. Past limit bytes it keeps the head and the tail, and says how much is left out.
-func Clip(text string, limit int) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	if len(text) <= limit {
-		return text
-	}
-	head := strings.ToValidUTF8(text[:limit/2], "")
-	tail := strings.ToValidUTF8(text[len(text)-limit/2:], "")
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(text)-len(head)-len(tail), tail)
-}
 
 // isBinary judges as git does, by a NUL byte near the start.
 func isBinary(data []byte) bool {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/steadyhands/steadyhands/sandbox/runner/glob"
 )
 
 const (
@@ -55,7 +57,7 @@ func (s *search) caveats() string {
 }
 
 // walk calls visit, from several goroutines, for each file whose path from the root matches wanted.
-func (s *search) walk(workspace string, wanted patterns, visit func(path string, entry fs.DirEntry)) {
+func (s *search) walk(workspace string, wanted glob.Set, visit func(path string, entry fs.DirEntry)) {
 	rules, above := inheritedRules(workspace, s.root)
 	w := walker{search: s, wanted: wanted, above: len(above), visit: visit, slots: make(chan struct{}, searchWorkers-1)}
 	w.directory(s.root, above, rules)
@@ -64,14 +66,14 @@ func (s *search) walk(workspace string, wanted patterns, visit func(path string,
 
 type walker struct {
 	*search
-	wanted  patterns
+	wanted  glob.Set
 	above   int // how many names lead from the workspace to the root
 	visit   func(path string, entry fs.DirEntry)
 	slots   chan struct{}
 	running sync.WaitGroup
 }
 
-func (w *walker) directory(dir string, names []string, rules ignoreRules) {
+func (w *walker) directory(dir string, names []string, rules glob.Rules) {
 	if w.outOfTime() {
 		return
 	}
@@ -79,7 +81,7 @@ func (w *walker) directory(dir string, names []string, rules ignoreRules) {
 	if err != nil {
 		w.unread.Add(1)
 	}
-	rules = rules.entering(dir, len(names), func(name string) bool {
+	rules = rulesWithin(rules, dir, len(names), func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	})
 	names = append(slices.Clip(names), "")
@@ -89,17 +91,17 @@ func (w *walker) directory(dir string, names []string, rules ignoreRules) {
 		switch {
 		case entry.Name() == ".git":
 		case entry.IsDir():
-			if !rules.ignore(names, true) {
+			if !rules.Ignore(names, true) {
 				w.descend(prefix+entry.Name(), slices.Clone(names), rules)
 			}
-		case w.wanted.matches(names[w.above:]) && !rules.ignore(names, false):
+		case w.wanted.Matches(names[w.above:]) && !rules.Ignore(names, false):
 			w.visit(prefix+entry.Name(), entry)
 		}
 	}
 }
 
 // descend hands a directory to another goroutine if one is to spare.
-func (w *walker) descend(dir string, names []string, rules ignoreRules) {
+func (w *walker) descend(dir string, names []string, rules glob.Rules) {
 	select {
 	case w.slots <- struct{}{}:
 		w.running.Go(func() {

@@ -3,13 +3,13 @@ package output
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/steadyhands/steadyhands/sandbox/runner/clip"
 	"github.com/steadyhands/steadyhands/sandbox/runner/mask"
 )
 
@@ -135,7 +135,7 @@ func (c *clipper) text(data []byte) string {
 		tail = tail[1:]
 	}
 	omitted := c.dropped + int64(len(data)-len(head)-len(tail))
-	return fmt.Sprintf("%s\n[... %d bytes left out ...]\n%s", valid(head), omitted, valid(tail))
+	return clip.Join(valid(head), valid(tail), omitted)
 }
 
 // splitLastRune splits off a character at the end whose last bytes are missing.

@@ -1,4 +1,5 @@
-package files
+// Package glob matches paths as git does, for the search tools and for checkpoints.
+package glob
 
 import (
 	"fmt"
@@ -17,8 +18,7 @@ func newPattern(glob string) pattern {
 	if strings.HasSuffix(glob, "/**") {
 		glob += "/*"
 	}
-	glob = strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/")
-	return strings.Split(strings.ReplaceAll(glob, "[!", "[^"), "/")
+	return strings.Split(respellClasses(strings.TrimPrefix(glob, "/")), "/")
 }
 
 // matches takes a path split at its slashes. It goes back only to the latest **, so no pattern makes it slow.
@@ -53,12 +53,13 @@ func matchName(glob, name string) bool {
 	return matched
 }
 
-// patterns is a glob with its braces spelt out.
-type patterns []pattern
+// Set is a glob with its braces spelt out.
+type Set []pattern
 
-func newPatterns(glob string) (patterns, error) {
+// Parse reads a glob that a person or a model wrote. Unlike a line of .gitignore, it may hold braces or begin with "./".
+func Parse(glob string) (Set, error) {
 	const mostAlternatives = 256
-	var all patterns
+	var all Set
 	for todo := []string{glob}; len(todo) > 0; {
 		next := todo[0]
 		todo = todo[1:]
@@ -66,8 +67,10 @@ func newPatterns(glob string) (patterns, error) {
 			for choice := range strings.SplitSeq(choices, ",") {
 				todo = append(todo, head+choice+tail)
 			}
-		} else if _, err := path.Match(next, ""); err != nil {
+		} else if _, err := path.Match(respellClasses(next), ""); err != nil {
 			return nil, fmt.Errorf("%q is not a valid glob: %w", glob, err)
+		} else if rest, found := strings.CutPrefix(next, "./"); found {
+			all = append(all, newPattern("/"+rest))
 		} else {
 			all = append(all, newPattern(next))
 		}
@@ -88,8 +91,9 @@ func cutBraces(glob string) (head, choices, tail string, found bool) {
 	return before[:open], before[open+1:], tail, true
 }
 
-func (ps patterns) matches(names []string) bool {
-	for _, p := range ps {
+// Matches takes a path split at its slashes.
+func (s Set) Matches(names []string) bool {
+	for _, p := range s {
 		if p.matches(names) {
 			return true
 		}
