@@ -12,11 +12,6 @@ import (
 	"github.com/steadyhands/steadyhands/event"
 )
 
-// Export writes a conversation as an OpenHands trajectory, without what its delegates did.
-func Export(w io.Writer, events []event.Event, images bool) error {
-	return Exporter{Images: images}.Export(w, events)
-}
-
 // Exporter writes OpenHands trajectories. Every action is written. One whose effect is not in the workspace, because
 // it never ran or a rewind took it back, is marked, and Read skips it.
 type Exporter struct {

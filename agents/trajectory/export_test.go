@@ -159,6 +159,6 @@ func BenchmarkExport10000Events(b *testing.B) {
 		l.events[result].Text = strings.Repeat("a line of output\n", 100)
 	}
 	for b.Loop() {
-		require.NoError(b, Export(io.Discard, l.events, false))
+		require.NoError(b, Exporter{}.Export(io.Discard, l.events))
 	}
 }
