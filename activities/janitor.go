@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// tidyInterval is how often the host tidies up. It sweeps less often while all its sandboxes seem to be at work.
+	// tidyInterval is also how long the sandbox of a terminated workflow may go on.
 	tidyInterval = 3 * time.Second
 	// sessionLife is how long an unused conversation stays in memory.
 	sessionLife = 20 * time.Second

@@ -9,10 +9,8 @@ import (
 const (
 	// restAfter is how long a parked conversation keeps its container, so that a prompt answer finds it up.
 	restAfter = 15 * time.Second
-	// idleSweep is how often sandboxes are swept while all that are up seem to be at work.
-	idleSweep = time.Minute
-	// lately is how long ago a site may have been used to count as at work.
-	lately = 3 * time.Second
+	// idleSweep is how often sandboxes are looked for while none is known to be up.
+	idleSweep = 5 * time.Minute
 )
 
 // Park says that a conversation waits. It no longer counts towards the host's limit, and its sandbox soon rests.
@@ -74,8 +72,7 @@ func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (b
 		site.snapshots.close()
 		err = errors.Join(err, h.sandboxes.Rest(ctx, site.spec))
 	}
-	// A sweep asks the engine and every runner, which is dear when there are hundreds.
-	if h.sandboxes.Running() <= h.atWork() && time.Since(h.swept) < idleSweep {
+	if h.sandboxes.Running() == 0 && time.Since(h.swept) < idleSweep {
 		return err
 	}
 	h.swept = time.Now()
@@ -87,15 +84,4 @@ func (h *Host) Tidy(ctx context.Context, wanted func(context.Context, string) (b
 		}
 		return keep, err
 	}))
-}
-
-func (h *Host) atWork() (sites int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, site := range h.sites {
-		if site.users > 0 || time.Since(site.used) < lately {
-			sites++
-		}
-	}
-	return sites
 }
