@@ -96,7 +96,7 @@ func (c *Client) Fork(ctx context.Context, from, to string, at int, settings eve
 	if err != nil {
 		return err
 	}
-	origin := source{files: c.Files(from), length: at + 1, mark: at, note: forkedNote}
+	origin := source{files: c.Files(from), length: at + 1, mark: at, fork: true}
 	if at < 0 {
 		at = log.Len() - 1
 		origin.length, origin.mark = log.Len(), log.Len()
@@ -138,8 +138,10 @@ type source struct {
 	files store.FileStore
 	// length counts the events, and mark is that of the last checkpoint.
 	length, mark int
-	// folder, if set, has newer files than the checkpoints. Note, if set, is for the model.
-	folder, note string
+	// folder, if set, has newer files than the checkpoints.
+	folder string
+	// fork says that the copy goes its own way: it needs an unused id, and the model is told.
+	fork bool
 }
 
 // transplant stores the first events of a conversation under a new id, frees them from their host, and opens them.
@@ -148,7 +150,7 @@ func (c *Client) transplant(ctx context.Context, from source, id string, base st
 		return refused(err)
 	}
 	taken := c.checkFree(ctx, id)
-	if taken != nil && (from.note != "" || !c.trails(ctx, id, from.files)) {
+	if taken != nil && (from.fork || !c.trails(ctx, id, from.files)) {
 		return taken
 	}
 	base.ID, base.Origin, base.Replay, base.Copy = id, "", false, base.Settings.Workspace == ""
@@ -192,8 +194,8 @@ func (c *Client) copyInto(ctx context.Context, from source, base store.Base) err
 	if err != nil {
 		return err
 	}
-	if _, err = log.Append(ctx, event.Event{Kind: event.KindPlacement, Placement: &event.Placement{}}); err == nil && from.note != "" {
-		_, err = log.Append(ctx, event.Event{Kind: event.KindNote, Text: from.note})
+	if _, err = log.Append(ctx, event.Event{Kind: event.KindPlacement, Placement: &event.Placement{}}); err == nil && from.fork {
+		_, err = log.Append(ctx, event.Event{Kind: event.KindNote, Text: forkedNote})
 	}
 	return err
 }

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/workflowservice/v1"
 	temporal "go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/temporal"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/steadyhands/steadyhands/event"
 	"github.com/steadyhands/steadyhands/store"
@@ -102,84 +99,4 @@ func abandoned(status event.Status) event.Status {
 		status.Pending, status.Hint, status.Doing, status.NextTry = nil, "", "", time.Time{}
 	}
 	return status
-}
-
-// List returns the conversations, delegates included: first those that wait for a person, then the newest.
-// Where some cannot be read it returns the others, and an error.
-func (c *Client) List(ctx context.Context) ([]event.Status, error) {
-	var open map[string]bool
-	var listing errgroup.Group
-	listing.Go(func() (err error) {
-		open, err = c.openWorkflows(ctx)
-		return err
-	})
-	bases, damage := store.ListBases(ctx, c.Store)
-	if err := listing.Wait(); err != nil {
-		return nil, fmt.Errorf("listing Temporal's workflows: %w", err)
-	}
-	all := make([]event.Status, 0, len(bases))
-	// Temporal's list lags behind, and a worker may use another store. Where the two disagree, the workflow is asked.
-	// So is one at work, whose stored counts are some steps old.
-	var unsure []int
-	for _, base := range bases {
-		if open[base.ID] == base.Status.State.Ended() || base.Status.State == event.Running && base.Status.NextTry.IsZero() {
-			unsure = append(unsure, len(all))
-		}
-		all = append(all, base.Status)
-		delete(open, base.ID)
-	}
-	for id := range open {
-		unsure = append(unsure, len(all))
-		all = append(all, event.Status{ID: id, State: event.Loading, Reason: "no worker has answered"})
-	}
-	asking, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	listing.SetLimit(16)
-	for _, i := range unsure {
-		listing.Go(func() error {
-			if status, err := c.Status(asking, all[i].ID); err == nil {
-				all[i] = status
-			}
-			return nil
-		})
-	}
-	_ = listing.Wait()
-	slices.SortStableFunc(all, func(a, b event.Status) int {
-		if a.State.NeedsPerson() == b.State.NeedsPerson() {
-			return b.Started.Compare(a.Started)
-		} else if a.State.NeedsPerson() {
-			return -1
-		}
-		return 1
-	})
-	return all, damage
-}
-
-func (c *Client) openWorkflows(ctx context.Context) (map[string]bool, error) {
-	open := map[string]bool{}
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		PageSize: 1000, Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", workflows.Name),
-	}
-	for {
-		page, err := c.Temporal.ListWorkflow(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		for _, execution := range page.Executions {
-			open[execution.Execution.WorkflowId] = true
-		}
-		if request.NextPageToken = page.NextPageToken; len(page.NextPageToken) == 0 {
-			return open, nil
-		}
-	}
-}
-
-// Last returns the id of the conversation that was started last, delegates aside.
-func (c *Client) Last(ctx context.Context) (string, error) {
-	all, err := c.List(ctx)
-	all = slices.DeleteFunc(all, func(status event.Status) bool { return status.Parent != "" })
-	if len(all) == 0 {
-		return "", errors.Join(err, explain(ErrNotFound, "there is no conversation yet; start one with `steady run`"))
-	}
-	return slices.MaxFunc(all, func(a, b event.Status) int { return a.Started.Compare(b.Started) }).ID, nil
 }
