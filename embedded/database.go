@@ -3,7 +3,6 @@ package embedded
 import (
 	"database/sql"
 	"fmt"
-	"net/url"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -22,7 +21,7 @@ const (
 	retention     = 7 * 24 * time.Hour
 )
 
-// A database is one SQLite file, which Temporal and this package reach through the same single connection.
+// A database is one SQLite file, which Temporal and this package reach through the same pool.
 type database struct {
 	path   string
 	config *config.SQL
@@ -31,15 +30,16 @@ type database struct {
 
 // openDatabase opens the file. A new one gets its schema, and what fill adds, all or nothing.
 func (s *Server) openDatabase(path string, fill func(*config.SQL) error) (*database, error) {
-	d := &database{path: path, config: &config.SQL{
-		PluginName: sqliteplugin.PluginName, DatabaseName: (&url.URL{Path: path}).EscapedPath(),
-	}}
+	d := &database{path: path, config: &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: escapePath(path)}}
 	admin, err := persistence.NewSQLAdminDB(sqlplugin.DbKindUnknown, d.config, resolver.NewNoopResolver(), s.log, metrics.NoopMetricsHandler)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	d.db = sql.OpenDB(&connector{name: d.config.DatabaseName})
-	d.db.SetMaxOpenConns(1)
+	connector, err := newConnector(path)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	d.db = openPool(connector)
 	s.onClose(d.db.Close)
 	if err := replacePool(admin, d.db); err != nil {
 		return nil, err

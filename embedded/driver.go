@@ -1,170 +1,177 @@
 package embedded
 
 import (
-	"bytes"
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"regexp"
-	"slices"
+	"io/fs"
+	"net/url"
+	"os"
 	"strings"
+	"sync"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"modernc.org/sqlite"
 )
 
-// Every commit is synced. The file has one user, who need not lock it anew for each transaction.
-const connectionOptions = "?_time_format=sqlite&_pragma=locking_mode(EXCLUSIVE)&_pragma=journal_mode(WAL)" +
-	"&_pragma=synchronous(FULL)&_pragma=cache_size(-8192)&_pragma=temp_store(MEMORY)"
-
-const (
-	cachedStatements = 256
-	historyTable     = "history_node"
-	historyInsert    = "REPLACE INTO " + historyTable + " "
-)
-
-// historyRange is how Temporal asks for events from a node on, with that node in the parameters 4 and 6.
-const historyRange = "branch_id = ? AND ((node_id = ? AND txn_id > ?) OR node_id > ?)"
-
-var bareLimit = regexp.MustCompile(`LIMIT \?\s*$`)
-
-// rephrase returns a query of the same meaning that SQLite runs faster. Without a plain lower bound it would scan a
-// history from its start for each step, and it would compile a statement again for each value of a bare LIMIT.
-func rephrase(query string) string {
-	query = strings.Replace(query, historyRange, historyRange+" AND node_id >= min(?4, ?6)", 1)
-	return bareLimit.ReplaceAllString(query, "$0+0")
-}
-
-// A connector opens SQLite connections, one at a time, that save Temporal two costs. Statements are compiled once.
-// And history rows, which Temporal commits just before the transaction that makes them count, are held back and
-// committed with the next transaction: one sync in place of two, with nothing acknowledged to a client any sooner.
+// A connector lets any number of connections take turns at one SQLite file. A turn is a transaction, or a statement
+// outside one. It ends only when all that it wrote or could have read is on disk.
 type connector struct {
-	name string
-	// held outlives a connection and a failed transaction, so no later commit can go without these rows.
-	held []heldRow
+	turn sync.Mutex
+	file *sqliteFile // nil once closed
+	wal  *os.File
+	disk walSync
 }
 
-type heldRow struct {
-	query string
-	args  []driver.NamedValue
+func escapePath(path string) string { return (&url.URL{Path: path}).EscapedPath() }
+
+func newConnector(path string) (*connector, error) {
+	file, err := openSQLite(escapePath(path))
+	if err != nil {
+		return nil, err
+	}
+	c := &connector{file: file}
+	// The first read makes the write-ahead log, which then stays until the file is closed.
+	if _, err = file.exec(`SELECT count(*) FROM sqlite_schema`); err == nil {
+		c.wal, err = os.OpenFile(path+"-wal", os.O_WRONLY, 0)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.close())
+	}
+	c.disk.flush = func() error { return syncData(int(c.wal.Fd())) }
+	c.disk.written.Add(1) // a killed process may have left a commit that it had not synced
+	return c, nil
+}
+
+func openPool(c *connector) *sql.DB {
+	db := sql.OpenDB(c)
+	db.SetMaxIdleConns(concurrentWrites)
+	return db
 }
 
 func (*connector) Driver() driver.Driver { return &sqlite.Driver{} }
 
 func (c *connector) Connect(context.Context) (driver.Conn, error) {
-	inner, err := c.Driver().Open("file:" + c.name + connectionOptions)
-	if err != nil {
-		return nil, err
-	}
-	statements, err := simplelru.NewLRU(cachedStatements, func(_ string, s statement) { _ = s.Close() })
-	return &connection{Conn: inner, connector: c, statements: statements}, err
+	return &connection{connector: c}, nil
 }
 
-type statement interface {
-	driver.Stmt
-	driver.StmtExecContext
-	driver.StmtQueryContext
+// Close is called when the pool closes.
+func (c *connector) Close() error {
+	if err := c.takeTurn(); err != nil {
+		return err
+	}
+	file := c.file
+	c.file = nil
+	c.endTurn()
+	return errors.Join(file.close(), c.wal.Close())
 }
 
-// A connection lets a statement that has begun run to its end: watching a context would take a goroutine each time.
-type connection struct {
-	driver.Conn
-	connector  *connector
-	statements *simplelru.LRU[string, statement]
-	tx         driver.Tx
+func (c *connector) takeTurn() error {
+	c.turn.Lock()
+	if c.file == nil {
+		c.turn.Unlock()
+		return fs.ErrClosed
+	}
+	return nil
 }
 
-func (c *connection) compiled(query string) (statement, error) {
-	if cached, ok := c.statements.Get(query); ok {
-		return cached, nil
-	}
-	prepared, err := c.Prepare(rephrase(query))
-	if err != nil {
-		return nil, err
-	}
-	c.statements.Add(query, prepared.(statement))
-	return prepared.(statement), nil
-}
-
-func (c *connection) exec(query string, args []driver.NamedValue) (driver.Result, error) {
-	s, err := c.compiled(query)
-	if err != nil {
-		return nil, err
-	}
-	return s.ExecContext(context.Background(), args)
-}
-
-func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if c.tx == nil && strings.HasPrefix(query, historyInsert) {
-		c.hold(query, args)
-		return driver.RowsAffected(1), nil
-	}
-	if err := c.settle(ctx, query); err != nil {
-		return nil, err
-	}
-	return c.exec(query, args)
-}
-
-func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	if err := c.settle(ctx, query); err != nil {
-		return nil, err
-	}
-	s, err := c.compiled(query)
-	if err != nil {
-		return nil, err
-	}
-	return s.QueryContext(context.Background(), args)
-}
-
-func (c *connection) hold(query string, args []driver.NamedValue) {
-	args = slices.Clone(args)
-	for i, arg := range args {
-		if blob, ok := arg.Value.([]byte); ok {
-			args[i].Value = bytes.Clone(blob)
-		}
-	}
-	c.connector.held = append(c.connector.held, heldRow{query, args})
+func (c *connector) endTurn() {
+	seen := c.disk.written.Load()
+	c.turn.Unlock()
+	c.disk.await(seen)
 }
 
 // settle commits the held rows before a statement that could miss them.
-func (c *connection) settle(ctx context.Context, query string) error {
-	if c.tx != nil || len(c.connector.held) == 0 || !strings.Contains(query, historyTable) {
+func (c *connector) settle(query string) error {
+	if !c.file.misses(query) {
 		return nil
 	}
-	if _, err := c.BeginTx(ctx, driver.TxOptions{}); err != nil {
+	if err := c.file.begin(); err != nil {
 		return err
 	}
-	return c.Commit()
+	return c.commit()
 }
 
-func (c *connection) BeginTx(_ context.Context, options driver.TxOptions) (_ driver.Tx, err error) {
-	if c.tx, err = c.Conn.(driver.ConnBeginTx).BeginTx(context.Background(), options); err != nil {
-		c.tx = nil
+func (c *connector) commit() error {
+	defer c.disk.written.Add(1)
+	return c.file.commit()
+}
+
+type connection struct {
+	*connector
+	inTransaction bool
+}
+
+func (c *connection) ExecContext(_ context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if c.inTransaction {
+		return c.file.exec(query, args...)
+	}
+	if err := c.takeTurn(); err != nil {
 		return nil, err
 	}
-	for _, row := range c.connector.held {
-		if _, err := c.exec(row.query, row.args); err != nil {
-			return nil, errors.Join(err, c.Rollback())
-		}
+	if strings.HasPrefix(query, historyInsert) {
+		defer c.turn.Unlock() // the row counts for nothing until its transaction
+		c.file.hold(query, args)
+		return driver.RowsAffected(1), nil
 	}
+	defer c.endTurn()
+	if err := c.settle(query); err != nil {
+		return nil, err
+	}
+	defer c.disk.written.Add(1)
+	return c.file.exec(query, args...)
+}
+
+func (c *connection) QueryContext(_ context.Context, query string, args []driver.NamedValue) (rows driver.Rows, err error) {
+	if c.inTransaction {
+		return c.file.query(query, args...)
+	}
+	if err := c.takeTurn(); err != nil {
+		return nil, err
+	}
+	if err = c.settle(query); err == nil {
+		rows, err = c.file.query(query, args...)
+	}
+	if err != nil {
+		c.endTurn()
+		return nil, err
+	}
+	return turnRows{rows, c.connector}, nil
+}
+
+// turnRows end their turn when they are closed.
+type turnRows struct {
+	driver.Rows
+	connector *connector
+}
+
+func (r turnRows) Close() error {
+	defer r.connector.endTurn()
+	return r.Rows.Close()
+}
+
+func (c *connection) Begin() (driver.Tx, error) {
+	if err := c.takeTurn(); err != nil {
+		return nil, err
+	}
+	if err := c.file.begin(); err != nil {
+		c.endTurn()
+		return nil, err
+	}
+	c.inTransaction = true
 	return c, nil
 }
 
-func (c *connection) Commit() error {
-	err := c.tx.Commit()
-	if c.tx = nil; err == nil {
-		c.connector.held = nil
-	}
-	return err
+func (c *connection) Commit() error   { return c.end(c.commit) }
+func (c *connection) Rollback() error { return c.end(c.file.rollback) }
+
+func (c *connection) end(how func() error) error {
+	defer c.endTurn()
+	c.inTransaction = false
+	return how()
 }
 
-func (c *connection) Rollback() error {
-	err := c.tx.Rollback()
-	c.tx = nil
-	return err
-}
+// Prepare is never called, since statements are run directly.
+func (*connection) Prepare(string) (driver.Stmt, error) { return nil, errors.ErrUnsupported }
 
-func (c *connection) Close() error {
-	c.statements.Purge()
-	return c.Conn.Close()
-}
+func (*connection) Close() error { return nil }

@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"maps"
+	"runtime"
 	"sync/atomic"
 
 	"go.temporal.io/server/common/primitives"
@@ -67,6 +68,7 @@ func (s *shortcut) intercept(ctx context.Context, name string, request, reply an
 	if err != nil || len(wire) > maxMessageSize {
 		return network(ctx, name, request, reply, conn, options...)
 	}
+	growStack()
 	stream := &localStream{name: name}
 	defer stream.deliver(options)
 	if err := m.call(ctx, stream, wire, reply.(proto.Message)); err != nil {
@@ -78,6 +80,14 @@ func (s *shortcut) intercept(ctx context.Context, name string, request, reply an
 		return status.Convert(err).Err()
 	}
 	return nil
+}
+
+// growStack makes room for a handler at once. The stack would otherwise be copied several times, deep within it.
+//
+//go:noinline
+func growStack() {
+	var room [40 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 func (m method) call(caller context.Context, stream *localStream, request []byte, reply proto.Message) error {

@@ -13,6 +13,9 @@ import (
 // unlimited is a rate that one machine does not reach.
 const unlimited = 1_000_000
 
+// concurrentWrites is how many of Temporal's writes may wait for the disk together.
+const concurrentWrites = 64
+
 // tuning fits the settings of a shared cluster to one owner who waits for every step.
 func tuning() dc.StaticClient {
 	return dc.StaticClient{
@@ -26,6 +29,7 @@ func tuning() dc.StaticClient {
 		dc.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dc.EnableActivityEagerExecution.Key():        true,
 		dc.EnableEagerWorkflowStart.Key():            true,
+		dc.ShardIOConcurrency.Key():                  concurrentWrites,
 		dc.WorkflowIdReuseMinimalInterval.Key():      time.Duration(0),
 
 		// There is no other tenant to protect.
@@ -39,8 +43,8 @@ func tuning() dc.StaticClient {
 		dc.HistoryPersistenceMaxQPS.Key():                            0,
 		dc.MatchingPersistenceMaxQPS.Key():                           0,
 
-		// Finished tasks are deleted soon, so that a restart has few to go through again.
-		dc.TransferProcessorUpdateAckInterval.Key():   5 * time.Second,
+		// Finished tasks are deleted soon, so that each new one, and a restart, has few to go through.
+		dc.TransferProcessorUpdateAckInterval.Key():   time.Second,
 		dc.TimerProcessorUpdateAckInterval.Key():      5 * time.Second,
 		dc.VisibilityProcessorUpdateAckInterval.Key(): 5 * time.Second,
 
@@ -48,17 +52,20 @@ func tuning() dc.StaticClient {
 		dc.TransferProcessorEnsureCloseBeforeDelete.Key(): false,
 
 		// One database connection keeps few goroutines busy, and a parked workflow need not stay in memory.
-		dc.TransferProcessorSchedulerWorkerCount.Key():   64,
-		dc.TimerProcessorSchedulerWorkerCount.Key():      8,
-		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 2,
-		dc.HistoryCacheHostLevelMaxSize.Key():            1024,
+		dc.TransferProcessorSchedulerWorkerCount.Key():    64,
+		dc.TimerProcessorSchedulerWorkerCount.Key():       8,
+		dc.MemoryTimerProcessorSchedulerWorkerCount.Key(): 2,
+		dc.VisibilityProcessorSchedulerWorkerCount.Key():  2,
+		dc.HistoryCacheHostLevelMaxSize.Key():             1024,
 
 		// These serve a cluster's operators, replicas and deployments.
-		dc.PersistenceHealthSignalMetricsEnabled.Key():     false,
-		dc.PersistenceHealthSignalAggregationEnabled.Key(): false,
-		dc.HistoryHealthSignalMetricsEnabled.Key():         false,
-		dc.ExternalPayloadsEnabled.Key():                   false,
-		dc.EnableServerVersionCheck.Key():                  false,
+		dc.PersistenceHealthSignalMetricsEnabled.Key():               false,
+		dc.PersistenceHealthSignalAggregationEnabled.Key():           false,
+		dc.HistoryHealthSignalMetricsEnabled.Key():                   false,
+		dc.ExternalPayloadsEnabled.Key():                             false,
+		dc.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+		dc.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+		dc.EnableServerVersionCheck.Key():                            false,
 	}
 }
 

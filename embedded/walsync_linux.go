@@ -1,0 +1,5 @@
+package embedded
+
+import "syscall"
+
+var syncData = syscall.Fdatasync
