@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
 	"go.temporal.io/api/serviceerror"
 	temporal "go.temporal.io/sdk/client"
@@ -23,6 +24,8 @@ type Client struct {
 	Temporal  temporal.Client
 	Store     store.FileStore
 	TaskQueue string
+	// Pace, if set, is the least time between two looks at the store by Follow. An end is heard of at once.
+	Pace time.Duration
 	// Config, if set, holds the keys and secrets that are masked in what the caller says.
 	Config *config.Config
 	// Introduce, if set, is called before a conversation is started or moved on. It hands the caller's keys, and

@@ -99,7 +99,7 @@ func (f *follower) follow(ctx context.Context) error {
 		if err := f.catchUp(ctx); err != nil {
 			return err
 		}
-		pause := min(max(10*time.Since(began), fastestPoll), slowestPoll)
+		pause := min(max(10*time.Since(began), fastestPoll, f.client.Pace), slowestPoll)
 		if time.Now().After(f.askAt) && len(f.closed) == 0 {
 			if err := f.ask(ctx); err != nil {
 				return err

@@ -86,9 +86,11 @@ func New(ctx context.Context, connection temporal.Client, options Options) (*Wor
 func SDKOptions() sdk.Options {
 	return sdk.Options{
 		MaxConcurrentActivityExecutionSize: maxActivities,
-		MaxHeartbeatThrottleInterval:       activities.HeartbeatInterval * 2 / 3,
-		StickyScheduleToStartTimeout:       2 * time.Second,
-		WorkerStopTimeout:                  drainTime,
+		// A workflow task that finds no poller is written to the database, and read and deleted again.
+		MaxConcurrentWorkflowTaskPollers: 16,
+		MaxHeartbeatThrottleInterval:     activities.HeartbeatInterval * 2 / 3,
+		StickyScheduleToStartTimeout:     2 * time.Second,
+		WorkerStopTimeout:                drainTime,
 		// A loaded machine can hold a workflow task up for longer than the stock second.
 		DeadlockDetectionTimeout: 10 * time.Second,
 	}

@@ -17,6 +17,8 @@ import (
 
 const (
 	serverCheckInterval = time.Second
+	// unwatchedPace suits progress that goes to a file or a program, of which there may be many at once.
+	unwatchedPace = 200 * time.Millisecond
 	// workerPatience is how long an outside service may be silent before the user is told.
 	workerPatience = 4 * time.Second
 )
@@ -49,6 +51,9 @@ func (s *session) openStore(ctx context.Context) error {
 		return err
 	}
 	s.client = &client.Client{Store: files, TaskQueue: s.cfg.Worker.TaskQueue, Config: s.cfg}
+	if !s.err.Terminal {
+		s.client.Pace = unwatchedPace
+	}
 	return nil
 }
 

@@ -63,7 +63,7 @@ func (w *watch) follow(ctx context.Context, until client.Until) (status event.St
 func (w *watch) show(ctx context.Context, updates <-chan client.Update) (status event.Status, err error) {
 	heard := w.expectWorker()
 	defer heard()
-	frames := time.NewTicker(display.FrameInterval)
+	frames := time.NewTicker(max(display.FrameInterval, w.client.Pace))
 	defer frames.Stop()
 	for err == nil {
 		select {

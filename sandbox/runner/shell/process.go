@@ -26,7 +26,8 @@ var prelude = func() string {
 }()
 
 // bootstrap is all that a process listing shows, so `pkill -f` on a word of the script spares the script's shell.
-const bootstrap = `__steady_nl=$1; shift; IFS= read -r __steady_line <&3 && eval "$__steady_line"`
+// The prelude comes in a variable, since a shell reads a pipe one byte at a time.
+const bootstrap = `__steady_nl=$1; shift; eval "unset __steady_prelude; $__steady_prelude"`
 
 var quoter = strings.NewReplacer(`'`, `'\''`, "\n", `'"$__steady_nl"'`)
 
@@ -60,11 +61,11 @@ func startProcess(reaper *proc.Reaper, program, fifo string, env []string) (_ *p
 	}
 	name := filepath.Base(program)
 	args := []string{name, "-c", bootstrap, name, "\n"}
+	env = append(slices.Clip(env), "__steady_prelude=__steady_fifo="+quote(fifo)+"; "+prelude)
 	if p.Process, err = reaper.Start(program, args, env, []uintptr{stdin.Fd(), stdout.Fd(), stdout.Fd(), script.Fd()}); err != nil {
 		return nil, err
 	}
-	_, err = p.script.WriteString("__steady_fifo=" + quote(fifo) + "; " + prelude + "\n")
-	return p, err
+	return p, nil
 }
 
 func openFIFO(path string) (*os.File, error) {
