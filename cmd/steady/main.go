@@ -4,10 +4,12 @@ package main
 import (
 	"github.com/steadyhands/steadyhands/internal/cli"
 	"github.com/steadyhands/steadyhands/internal/daemon"
+	"github.com/steadyhands/steadyhands/internal/resident"
 	"github.com/steadyhands/steadyhands/internal/server"
 )
 
 func main() {
+	resident.TrimAfterStart()
 	if !daemon.Main(server.Run) {
 		cli.Main(cli.Steady)
 	}

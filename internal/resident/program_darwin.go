@@ -1,0 +1,4 @@
+package resident
+
+// unmapProgram leaves the program's pages to the system.
+func unmapProgram() {}
