@@ -124,7 +124,7 @@ func (a *Activities) nextReply(ctx context.Context, s *session, in StepInput, ou
 	if err != nil {
 		return nil, err
 	}
-	if next.Kind == event.KindCondensation {
+	if next.View != nil {
 		next, err = s.keep(ctx, next)
 		out.Mark = new(stuck.OfCondensation(next.ID))
 		return nil, err
@@ -164,7 +164,7 @@ func (s *session) notesDue() []event.Event {
 	return []event.Event{{Kind: event.KindNote, Text: text}}
 }
 
-// think returns the agent's reply, or a condensation where the view does not fit the model's window.
+// think returns the agent's reply, or a smaller view where the model cannot take this one.
 func (a *Activities) think(ctx context.Context, s *session, model llm.Model, in StepInput) (next event.Event, overflowed bool, err error) {
 	if condensation, err := s.condense(ctx, model, in, false); condensation != nil || err != nil {
 		return *cmp.Or(condensation, &next), false, err
@@ -176,6 +176,11 @@ func (a *Activities) think(ctx context.Context, s *session, model llm.Model, in 
 		OnText: live.add, OnRestart: func() { live.set("") },
 	})
 	failure, ok := errors.AsType[*llm.Error](err)
+	if ok && failure.BlamesImage {
+		if note := s.memory.DropImages(failure.Message); note != nil {
+			return *note, false, s.book(ctx, failure)
+		}
+	}
 	if !ok || failure.Class != llm.Overflow {
 		return next, false, err
 	}

@@ -11,6 +11,8 @@ type View struct {
 	Summary string `json:"summary,omitempty"`
 	// TrimBefore is the event before which results are shown without their bodies.
 	TrimBefore int `json:"trim_before,omitempty"`
+	// Refused lists the events whose images are left out, because a provider would not take them.
+	Refused []int `json:"refused,omitempty"`
 	// To is the event that a rewind went back to.
 	To int `json:"to,omitempty"`
 	// Files is set where a rewind took the workspace back too.

@@ -34,6 +34,7 @@ var (
 	responsesWords = regexp.MustCompile(`(?i)v1/responses|responses (api|endpoint)|not a chat model|chatCompletion operation does not work`)
 	noToolsWords   = regexp.MustCompile(`(?i)not support (tool|function)|support tool use|tool.call.parser|--jinja`)
 	refusalWords   = regexp.MustCompile(`(?i)unsupported param|--jinja`) // llama.cpp says these with a 500
+	imageWords     = regexp.MustCompile(`(?i)image|picture|multi.?modal|media.?type`)
 	markup         = regexp.MustCompile(`(?is)<(script|style)\b.*?</(script|style)>|<[^>]*>`)
 
 	// statusOfKind stands in for the status of an error that comes inside a 200.
@@ -117,6 +118,9 @@ func (p problem) failure(status int, header http.Header) *Error {
 	default:
 		fault.Class = Fatal
 	}
+	// Ollama and llama.cpp answer a picture that they cannot read with a 500.
+	invalid := fault.refusal != "" || status == http.StatusUnsupportedMediaType || status == http.StatusInternalServerError && fault.Class == Down
+	fault.BlamesImage = invalid && imageWords.MatchString(kinds+string(p.Param)+words)
 	return fault
 }
 

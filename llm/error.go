@@ -28,6 +28,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// Window is the model's context size in tokens, if an overflow tells it.
 	Window int
+	// BlamesImage is set where the server refuses the request for a picture in it.
+	BlamesImage bool
 	// Spend is what the provider reported as billed all the same.
 	Spend event.Metrics
 

@@ -129,7 +129,7 @@ func (m *model) public(fault *Error, key string) *Error {
 		message = strings.NewReplacer(key, "[key]", url.QueryEscape(key), "[key]").Replace(message)
 	}
 	return &Error{Class: class, Message: event.Line(message, maxErrorBytes) + m.advice(fault, key),
-		RetryAfter: fault.RetryAfter, Window: fault.Window}
+		RetryAfter: fault.RetryAfter, Window: fault.Window, BlamesImage: fault.BlamesImage}
 }
 
 func (m *model) key(ctx context.Context) (string, error) {

@@ -74,6 +74,10 @@ func TestFileToolsInABareContainer(t *testing.T) {
 		assert.Len(t, view(2, 1000).Images, 1)
 		assert.Contains(t, view(2, 20).Text, "damaged")
 		assert.Contains(t, view(maxImageSide+1, 1000).Text, "pixels")
+		for header, want := range map[string]string{"\x2f\x00\x00\x00\x00": "The image", "\x2f\xff\x3f\x00\x00": "16384 by 1 pixels", "wrong": "damaged"} {
+			put(spec.Workspace, "shot", "RIFF\x12\x00\x00\x00WEBPVP8L\x05\x00\x00\x00"+header+"\x00")
+			assert.Contains(t, useTool(t, editorTool(), next(), `{"command": "view", "path": "shot"}`).Text, want)
+		}
 	})
 	t.Run("patch, glob and grep", func(t *testing.T) {
 		patch := fmt.Sprintf(`{"patch": %q}`, "*** Begin Patch\n*** Add File: src/a.c\n+int Main;\n*** End Patch")

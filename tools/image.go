@@ -8,18 +8,17 @@ import (
 	_ "image/jpeg"
 	_ "image/png"
 
+	_ "golang.org/x/image/webp"
+
 	"github.com/steadyhands/steadyhands/event"
 )
 
 // maxImageSide is the most pixels that every provider takes.
 const maxImageSide = 8000
 
-// CheckImage says why a provider would refuse a picture. One such picture would fail every later prompt.
-// It reads only the header, since Go's decoders refuse flaws that others forgive. WebP passes unchecked.
+// CheckImage says why a provider would refuse a picture. It reads only the header, since Go's decoders refuse flaws
+// that others forgive.
 func CheckImage(picture event.Image) error {
-	if picture.MediaType == "image/webp" {
-		return nil
-	}
 	size, _, err := image.DecodeConfig(bytes.NewReader(picture.Data))
 	if err != nil {
 		return fmt.Errorf("it is damaged: %w", err)

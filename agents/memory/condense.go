@@ -106,7 +106,8 @@ func roomFor(m *Memory, need Need) (room int, needed bool) {
 // trimOld returns the view with old results trimmed, what that looks like, and the event where its recent steps start.
 func trimOld(m *Memory, share shares) (view event.View, trimmed *Memory, cut int) {
 	cut = m.recentStart(share.recent)
-	view = event.View{Keep: m.spans(), Summary: m.view.Summary, TrimBefore: max(cut, m.view.TrimBefore), Ledger: m.ledger}
+	view = m.current()
+	view.TrimBefore = max(cut, view.TrimBefore)
 	if m.looseFrom(cut) > share.latest {
 		view.TrimBefore = m.length
 	}

@@ -95,7 +95,8 @@ func Rewind(ctx context.Context, log Log, now *Memory, to int, note string) (eve
 	if err != nil {
 		return event.Event{}, err
 	}
-	view := event.View{Keep: then.spans(), Summary: then.view.Summary, TrimBefore: then.view.TrimBefore, To: to, Ledger: now.ledger}
+	view := then.current()
+	view.To, view.Ledger = to, now.ledger
 	view.Ledger.Plan = then.ledger.Plan
 	return event.Event{Kind: event.KindRewind, Text: note, View: &view}, nil
 }

@@ -127,10 +127,18 @@ func (m *Memory) Rendered(name string, render func(*llm.Message) *llm.Message) [
 	return messages
 }
 
+// current returns the View that shows what m shows now.
+func (m *Memory) current() event.View {
+	return event.View{Keep: m.spans(), Summary: m.view.Summary, TrimBefore: m.view.TrimBefore, Refused: m.view.Refused, Ledger: m.ledger}
+}
+
 // show adds an event to the view, if it is one that the model sees.
 func (m *Memory) show(e event.Event, left detail) {
 	if m.tools == nil {
 		m.tools, m.titles = map[string]string{}, map[string]bool{}
+	}
+	if len(e.Images) > 0 && slices.Contains(m.view.Refused, e.ID) {
+		e.Text, e.Images = e.Text+refusedImage, nil
 	}
 	switch {
 	case e.Kind == event.KindSystem:
