@@ -61,6 +61,9 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareO
 				return err
 			}
 		}
+		if err := s.takeInPostponed(ctx); err != nil {
+			return err
+		}
 		if err := s.save(ctx); err != nil {
 			return err
 		}

@@ -14,12 +14,12 @@ type RecordInput struct {
 	Abandon string `json:"abandon,omitempty"`
 	// Running is the first of the actions that a tool may have begun.
 	Running int `json:"running,omitempty"`
-	// Opening comes with Abandon where the conversation has not begun.
+	// Opening, in one part or several, comes where the conversation has ended before it began.
 	Opening *Opening `json:"opening,omitempty"`
 }
 
 func (a *Activities) record(ctx context.Context, in RecordInput) (out Progress, err error) {
-	if in.Abandon == "" {
+	if in.Abandon == "" && in.Opening == nil {
 		if in.Status != nil && (in.Status.State.NeedsPerson() || !in.Status.NextTry.IsZero()) {
 			defer a.Host.Park(in.ID)
 		}

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -142,6 +143,30 @@ func TestEachEdgeOfTheStateTable(t *testing.T) {
 		require.Equal(t, []string{"the task", "there it is"}, u.LastPrompt().Texts("user"))
 		require.Equal(t, "ran\n", u.Read("file"))
 	})
+}
+
+func TestAStopWhileLoadingKeepsEveryMessage(t *testing.T) {
+	busy := rig.New(t, llmtest.Replies(llmtest.Bash("touch busy; sleep 600")))
+	busy.Env["STEADY_WORKER_MAX_SANDBOXES"], busy.Env["STEADY_LLM_MAX_INPUT_TOKENS"] = "1", "10000000"
+	busy.Kickoff("busy")
+	busy.AwaitCreated("busy")
+	u := busy.For(t, llmtest.Replies(llmtest.Finish("Done.")))
+	u.Kickoff("queued")
+	want, temporal := []string{"the task"}, u.Connect()
+	for _, digit := range "0123456789" { // together they outgrow a Temporal payload
+		want = append(want, strings.Repeat(string(digit), 250_000))
+		require.NoError(t, temporal.SignalWorkflow(t.Context(), "queued", "", "message", want[len(want)-1]))
+	}
+	u.Must("stop", "queued")
+	u.Must("send", "queued", "and again")
+	u.Must("stop", "queued")
+	require.Zero(t, u.Status("queued").Events)
+
+	u.Must("stop", "busy")
+	u.Must("send", "queued", "go on")
+	u.Must("wait", "queued")
+
+	require.True(t, slices.Equal(append(want, "and again", "go on"), u.LastPrompt().Texts("user")))
 }
 
 // parkingReplies are replies that leave an attended conversation waiting in a state.

@@ -106,12 +106,30 @@ func (c *conversation) trimInbox(ctx workflow.Context) error {
 	return nil
 }
 
+// unrecorded reports whether the inbox holds something that must not end with the workflow.
+func (c *conversation) unrecorded() bool {
+	return c.Status.Events > 0 && len(c.Inbox) > 0 || slices.ContainsFunc(c.Inbox, isMessage)
+}
+
+// recordAtEnd stores one batch of the inbox. Without a log it stores only messages, for when there is one.
+func (c *conversation) recordAtEnd(ctx workflow.Context) error {
+	if c.Status.Events > 0 {
+		return c.record(ctx)
+	}
+	batch := c.batch()
+	messages := slices.DeleteFunc(slices.Clone(batch), func(e event.Event) bool { return !isMessage(e) })
+	err := c.call(ctx, c.recording(), &activities.RecordInput{Opening: &activities.Opening{Messages: messages}}, &activities.Progress{})
+	if err == nil {
+		c.Inbox = c.Inbox[len(batch):]
+	}
+	return err
+}
+
 // abandonActions ends the work in hand, and gives each action that has no result one that says why.
 func (c *conversation) abandonActions(ctx workflow.Context, because string) error {
 	in := activities.RecordInput{Abandon: because, Running: c.running}
 	if c.Status.Events == 0 {
-		messages := slices.DeleteFunc(slices.Clone(c.batch()), func(e event.Event) bool { return !isMessage(e) })
-		in.Opening = &activities.Opening{Task: c.input.Task, Seed: c.input.Seed, Messages: messages}
+		in.Opening = &activities.Opening{Task: c.input.Task, Seed: c.input.Seed}
 	} else if err := c.trimInbox(ctx); err != nil {
 		return err
 	}

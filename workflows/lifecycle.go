@@ -85,7 +85,7 @@ func (c *conversation) open(ctx workflow.Context) error {
 	}
 	c.Status, c.Terms, c.opened = out.Status, out.Terms, true
 	if opening := out.Opening; opening != nil {
-		c.input.Task, c.input.Seed, c.Inbox = opening.Task, opening.Seed, append(opening.Messages, c.Inbox...)
+		c.input.Task, c.input.Seed = opening.Task, opening.Seed
 	} else if c.Status.Events == 0 && c.input.Task == "" && c.input.Seed == "" && first >= 0 {
 		c.input.Task = c.Inbox[first].Text
 		c.Inbox = slices.Delete(c.Inbox, first, first+1)
@@ -149,7 +149,7 @@ func (c *conversation) close(ctx workflow.Context, cause error) (event.Status, e
 	if c.drain(ctx); !c.woken {
 		c.answerRewind(ctx, tooLate) // one that a stop has followed
 	}
-	for c.opened && !c.woken && c.Status.Events > 0 && len(c.Inbox) > 0 && c.record(ctx) == nil {
+	for c.opened && !c.woken && c.unrecorded() && c.recordAtEnd(ctx) == nil {
 		c.drain(ctx)
 	}
 	c.woken = c.woken && c.opened
