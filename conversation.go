@@ -10,6 +10,7 @@ import (
 	"github.com/steadyhands/steadyhands/agents"
 	"github.com/steadyhands/steadyhands/client"
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/llm"
 	"github.com/steadyhands/steadyhands/store"
 	"github.com/steadyhands/steadyhands/workflows"
@@ -133,3 +134,21 @@ func (c *Conversation) Client() *client.Client { return c.client }
 
 // Close lets go of the conversation without ending it. Unless it is Remote, it waits until a program opens it again.
 func (c *Conversation) Close() error { return c.release() }
+
+// Remove closes a conversation that has ended, and deletes its folder in the home: its sandbox, its copy of the
+// workspace, and an embedded server's database and store. A folder of yours is never touched.
+func (c *Conversation) Remove(ctx context.Context) error {
+	if c.options.Remote {
+		return errors.New("a Remote conversation has no folder here; remove it with `steady rm`")
+	}
+	status, err := c.client.Status(ctx, c.ID())
+	if err == nil && !status.State.Ended() {
+		return fmt.Errorf("conversation %s is %s; call Stop and then Run, to end it first", c.ID(), status.State)
+	} else if err != nil && !errors.Is(err, client.ErrNotFound) {
+		return err
+	}
+	if err := c.Close(); err != nil {
+		return err
+	}
+	return host.GuestOf(c.config.Home, c.ID()).Remove(ctx, c.config, c.ID())
+}

@@ -11,17 +11,15 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gofrs/flock"
 	temporal "go.temporal.io/sdk/client"
 
 	"github.com/steadyhands/steadyhands/client"
 	"github.com/steadyhands/steadyhands/config"
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/store"
 	"github.com/steadyhands/steadyhands/worker"
 )
-
-var errInUse = errors.New("another program has it open")
 
 // runtime is what a conversation runs on. Each conversation has a folder, a task queue and a worker of its own. So it
 // meets no worker that lacks its tools, agent or key, and no program takes up what another has left.
@@ -42,9 +40,9 @@ func (r *runtime) connect(ctx context.Context, options *Options) (err error) {
 	if r.config, err = configure(options.Config, options.LLM); err != nil {
 		return err
 	}
-	dir := filepath.Join(r.config.Home, "sdk", event.SafeName(options.ID))
+	folder := host.GuestOf(r.config.Home, options.ID)
 	if !options.Remote {
-		if err := r.occupy(dir, options); err != nil {
+		if err := r.occupy(folder, options); err != nil {
 			return err
 		}
 	}
@@ -52,11 +50,11 @@ func (r *runtime) connect(ctx context.Context, options *Options) (err error) {
 	if r.client.Store, err = store.Open(ctx, r.config); err != nil {
 		return err
 	}
-	if r.client.Temporal, err = r.dial(ctx, dir, options); err != nil || options.Remote {
+	if r.client.Temporal, err = r.dial(ctx, folder.Dir, options); err != nil || options.Remote {
 		return err
 	}
 	return r.addWorker(ctx, r.client.Temporal, worker.Options{
-		Tools: options.Tools, HostHome: dir, Trusted: options.Server != nil,
+		Tools: options.Tools, HostHome: folder.Dir, Trusted: options.Server != nil,
 		ConfigOf: func(string) (*config.Config, bool, error) { return r.config, true, nil },
 	})
 }
@@ -89,8 +87,8 @@ func configure(given *config.Config, model LLM) (_ *config.Config, err error) {
 }
 
 // occupy takes a conversation's folder, and fits the settings and the configuration to a worker in this process.
-func (r *runtime) occupy(dir string, options *Options) (err error) {
-	if err := r.lock(dir); err != nil {
+func (r *runtime) occupy(folder host.Guest, options *Options) (err error) {
+	if err := r.lock(folder); err != nil {
 		return fmt.Errorf("opening conversation %s: %w", options.ID, err)
 	}
 	cfg, settings := r.config, &options.Settings
@@ -105,10 +103,10 @@ func (r *runtime) occupy(dir string, options *Options) (err error) {
 		}
 	}
 	settings.Sandbox = cmp.Or(settings.Sandbox, cfg.Sandbox.Kind)
-	cfg.Worker.TaskQueue = "steady-sdk-" + filepath.Base(dir)
+	cfg.Worker.TaskQueue = "steady-sdk-" + folder.Name()
 	// In the home's own store, the background server would take the conversation for one that it has lost.
 	if options.Server != nil && (cfg.Store.URL == "" || cfg.Store.URL == filepath.Join(cfg.Home, "store")) {
-		cfg.Store.URL = filepath.Join(dir, "store")
+		cfg.Store.URL = folder.Store()
 	}
 	allow(cfg, *settings)
 	return nil
@@ -125,16 +123,12 @@ func allow(cfg *config.Config, asked Settings) {
 	cfg.Sandbox.Network = cmp.Or(asked.Network, cfg.Sandbox.Network)
 }
 
-func (r *runtime) lock(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+func (r *runtime) lock(folder host.Guest) error {
+	leave, err := folder.Occupy()
+	if err == nil {
+		r.closers = append(r.closers, leave)
 	}
-	lock := flock.New(filepath.Join(dir, "program.lock"))
-	if locked, err := lock.TryLock(); !locked {
-		return cmp.Or(err, errInUse)
-	}
-	r.closers = append(r.closers, lock.Close)
-	return nil
+	return err
 }
 
 func (r *runtime) dial(ctx context.Context, dir string, options *Options) (temporal.Client, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/steadyhands/steadyhands/config"
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/host"
 	"github.com/steadyhands/steadyhands/worker"
 	"github.com/steadyhands/steadyhands/workflows"
 )
@@ -53,7 +54,7 @@ func Register(ctx context.Context, connection temporal.Client, registry sdk.Regi
 func (r *runtime) lockFreeHost() (string, error) {
 	for number := 1; ; number++ {
 		dir := filepath.Join(r.config.Home, "sdk-workers", event.SafeName(filepath.Base(os.Args[0])), strconv.Itoa(number))
-		if err := r.lock(dir); !errors.Is(err, errInUse) {
+		if err := r.lock(host.Guest{Dir: dir}); !errors.Is(err, host.ErrOccupied) {
 			return dir, err
 		}
 	}

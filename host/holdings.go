@@ -36,16 +36,18 @@ func (h *Host) Remove(ctx context.Context, id string) error {
 }
 
 // Held is the size in bytes of what Remove would delete.
-func (h *Host) Held(id string) (bytes int64) {
-	for _, dir := range []string{h.Workspace(id), filepath.Join(h.sandboxes.StateDir(), event.SafeName(id))} {
-		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				if info, err := entry.Info(); err == nil {
-					bytes += info.Size()
-				}
+func (h *Host) Held(id string) int64 {
+	return sizeOf(h.Workspace(id)) + sizeOf(filepath.Join(h.sandboxes.StateDir(), event.SafeName(id)))
+}
+
+func sizeOf(dir string) (bytes int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
 			}
-			return nil
-		})
-	}
+		}
+		return nil
+	})
 	return bytes
 }

@@ -24,6 +24,8 @@ import (
 // concurrentWarmUps is how many containers are started ahead of need at a time. In a burst the rest start on first use.
 const concurrentWarmUps = 2
 
+const idFile = "host-id"
+
 // ErrFull means that the host works on as many conversations as it may.
 var ErrFull = errors.New("waiting for room: the host is at its limit of sandboxes (worker.max_sandboxes)")
 
@@ -59,10 +61,10 @@ type Place struct {
 // New returns the host of a home. Its id is made on first use and lasts as long as the home.
 func New(ctx context.Context, cfg *config.Config) (*Host, error) {
 	home := store.NewLocal(cfg.Home)
-	id, err := home.Read(ctx, "host-id")
+	id, err := home.Read(ctx, idFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = home.Create(ctx, "host-id", []byte(strings.ToLower(rand.Text()[:12])+"\n")); err == nil || errors.Is(err, fs.ErrExist) {
-			id, err = home.Read(ctx, "host-id")
+		if err = home.Create(ctx, idFile, []byte(strings.ToLower(rand.Text()[:12])+"\n")); err == nil || errors.Is(err, fs.ErrExist) {
+			id, err = home.Read(ctx, idFile)
 		}
 	}
 	if err != nil {

@@ -57,6 +57,7 @@ func TestSDK(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *rig.User){
 		"state": sdkState, "text and events": sdkTextAndEvents, "pause": sdkPause, "gate": sdkGate, "key": sdkKey,
 		"reopen": sdkReopen, "remote": sdkRemote, "mistakes": sdkMistakes, "save and load": sdkSaveAndLoad, "load OpenHands": sdkLoadOpenHands,
+		"save and load on S3": sdkSaveAndLoadOnS3, "remove": sdkRemove,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, user) })
 	}
@@ -261,4 +262,31 @@ func sdkMistakes(t *testing.T, user *rig.User) {
 	}
 	_, err := sdkOpen(t, sdkOptions(user.For(t, nil))).Run(t.Context())
 	require.ErrorContains(t, err, "call SendMessage first")
+}
+
+func sdkRemove(t *testing.T, user *rig.User) {
+	u := user.For(t, llmtest.Replies(llmtest.Bash("echo mine > file"), rig.Risky("pushed")))
+	options := sdkOptions(u)
+	options.Task = "write"
+	c := sdkOpen(t, options)
+	folder := filepath.Join(u.Home, "sdk", c.ID())
+	sdkRun(t, c, event.AwaitingConfirmation)
+	require.ErrorContains(t, c.Remove(t.Context()), "AWAITING_USER_CONFIRMATION")
+	require.DirExists(t, folder)
+	require.NoError(t, c.Stop(t.Context()))
+	sdkRun(t, c, event.Stopped)
+
+	require.NoError(t, c.Remove(t.Context()))
+
+	require.NoDirExists(t, folder)
+	require.Equal(t, "mine\n", u.Read("file"))
+
+	c = sdkOpen(t, options)
+	sdkRun(t, c, event.AwaitingConfirmation)
+	require.NoError(t, c.Stop(t.Context()))
+	sdkRun(t, c, event.Stopped)
+	require.Contains(t, u.Expect(1, "rm", c.ID()).Stderr, "another program has it open")
+	require.NoError(t, c.Close())
+	u.Must("rm", c.ID())
+	require.NoDirExists(t, filepath.Join(u.Home, "sdk", c.ID()))
 }

@@ -79,6 +79,16 @@ func TestTheFirstProgramRunsBesideTheServerAndItself(t *testing.T) {
 		require.Equal(t, "hello\n", user.Read("hello.txt"))
 	}
 	require.Equal(t, 1, strings.Count(u.Must("list", "--json").Stdout, `"id"`))
+
+	folders := func() []string {
+		paths, _ := filepath.Glob(filepath.Join(u.Home, "sdk", "*"))
+		return paths
+	}
+	require.Equal(t, 3, strings.Count(u.Must("gc").Stdout, "kept: recent"))
+	require.Len(t, folders(), 2)
+	u.Must("gc", "--older-than", "0")
+	require.Empty(t, folders())
+	require.Equal(t, "hello\n", u.Read("hello.txt"))
 }
 
 func TestAKilledProgramGoesOnAndRepeatsNothing(t *testing.T) {
@@ -101,7 +111,10 @@ func TestAKilledProgramGoesOnAndRepeatsNothing(t *testing.T) {
 
 	twin := rig.Launch(t, u.Command(durable, "release", webhook.URL)).Wait()
 	require.Contains(t, twin.Stderr, "opening conversation release: another program has it open")
+	require.Contains(t, u.Must("gc", "--older-than", "0", "--force").Stdout, "kept: another program has it open")
 	doomed.Kill()
+	u.For(t, llmtest.Replies(llmtest.Finish("Done."))).Must("run", "--id", "release", "a namesake, whose removal must spare the program's folder")
+	require.Contains(t, u.Must("gc", "--older-than", "0", "--force").Stdout, "kept: open")
 
 	require.Equal(t, "FINISHED Perhaps announced.\n", runExample(u, durable, "release", webhook.URL))
 	require.Contains(t, u.Model.Requests()[2].Last().Text, "unknown")

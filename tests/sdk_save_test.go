@@ -2,14 +2,16 @@ package tests
 
 import (
 	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/steadyhands/steadyhands"
+	"github.com/steadyhands/steadyhands/config"
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/internal/testenv"
 	"github.com/steadyhands/steadyhands/llm/llmtest"
 	"github.com/steadyhands/steadyhands/store"
 	"github.com/steadyhands/steadyhands/tests/rig"
@@ -24,6 +26,18 @@ func sdkLoad(t *testing.T, location string, options steadyhands.Options) *steady
 }
 
 func sdkSaveAndLoad(t *testing.T, user *rig.User) {
+	saveAndLoad(t, user, "tally", filepath.Join(t.TempDir(), "saved"), t.TempDir())
+}
+
+func sdkSaveAndLoadOnS3(t *testing.T, user *rig.User) {
+	s3, u := testenv.S3(t), user.For(t, nil)
+	maps.Copy(u.Env, s3.Env)
+	u.Env["STEADY_STORE_ENDPOINT"] = s3.Store.Endpoint
+	saveAndLoad(t, u, "bucket", s3.Store.URL+"/saved", s3.Store.URL+"/save")
+}
+
+// saveAndLoad hands a conversation to and fro between two homes, through a location. Nothing is saved at vacant.
+func saveAndLoad(t *testing.T, user *rig.User, id, location, vacant string) {
 	here := user.For(t, func(r llmtest.Request) llmtest.Reply {
 		if r.Turn%2 == 0 {
 			return llmtest.Bash("printf x >> tally; cat tally")
@@ -34,7 +48,6 @@ func sdkSaveAndLoad(t *testing.T, user *rig.User) {
 	there.Home = t.TempDir()
 	there.Env["STEADY_HOME"] = there.Home
 	removeSDKContainers(there)
-	folder := filepath.Join(t.TempDir(), "saved")
 	onCopy := func(u *rig.User, id string) steadyhands.Options {
 		return steadyhands.Options{Config: sdkOptions(u).Config, ID: id}
 	}
@@ -44,33 +57,39 @@ func sdkSaveAndLoad(t *testing.T, user *rig.User) {
 		require.Regexp(t, `^`+want+`\b`, sdkRun(t, c, event.Finished).Answer)
 	}
 
-	c := sdkOpen(t, onCopy(here, "tally"))
+	c := sdkOpen(t, onCopy(here, id))
 	count(c, "x")
-	require.NoError(t, c.Save(t.Context(), folder))
-	task, _ := filepath.Glob(filepath.Join(folder, "messages", "0001-*"))
-	before, err := os.Stat(task[0])
+	require.NoError(t, c.Save(t.Context(), location))
+	saved, err := store.Open(t.Context(), &config.Config{Store: config.Store{URL: location, Endpoint: here.Env["STEADY_STORE_ENDPOINT"]}, Env: here.Env})
 	require.NoError(t, err)
+	messages, err := saved.List(t.Context(), "messages")
+	require.NoError(t, err)
+	task, err := saved.Read(t.Context(), messages[1].Key)
+	require.NoError(t, err)
+	marked := append([]byte(" "), task...)
+	require.NoError(t, saved.Replace(t.Context(), messages[1].Key, marked))
 	count(c, "xx")
-	require.NoError(t, c.Save(t.Context(), folder))
-	after, err := os.Stat(task[0])
+	require.NoError(t, c.Save(t.Context(), location))
+	task, err = saved.Read(t.Context(), messages[1].Key)
 	require.NoError(t, err)
-	require.True(t, os.SameFile(before, after), "a message is written once")
+	require.Equal(t, marked, task, "a message is written once")
+	require.NoError(t, saved.Replace(t.Context(), messages[1].Key, marked[1:]))
 	require.NoError(t, c.Close())
 
-	c = sdkLoad(t, folder, onCopy(there, ""))
+	c = sdkLoad(t, location, onCopy(there, ""))
 	count(c, "xxx")
-	require.NoError(t, c.Save(t.Context(), folder))
+	require.NoError(t, c.Save(t.Context(), location))
 	require.NoError(t, c.Close())
 
-	c = sdkLoad(t, folder, onCopy(here, ""))
+	c = sdkLoad(t, location, onCopy(here, ""))
 	count(c, "xxxx")
-	require.NoError(t, c.Save(t.Context(), folder))
+	require.NoError(t, c.Save(t.Context(), location))
 
-	branch := sdkLoad(t, folder, onCopy(here, "branch"))
+	branch := sdkLoad(t, location, onCopy(here, id+"-branch"))
 	count(branch, "xxxxx")
-	require.ErrorIs(t, branch.Save(t.Context(), folder), store.ErrOccupied)
+	require.ErrorIs(t, branch.Save(t.Context(), location), store.ErrOccupied)
 
-	_, err = steadyhands.Load(t.Context(), t.TempDir(), onCopy(here, ""))
+	_, err = steadyhands.Load(t.Context(), vacant, onCopy(here, ""))
 	require.ErrorIs(t, err, fs.ErrNotExist)
 }
 

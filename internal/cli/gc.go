@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/host"
+	"github.com/steadyhands/steadyhands/store"
 )
 
 func gcCommand(s *session) *cobra.Command {
@@ -20,7 +22,7 @@ func gcCommand(s *session) *cobra.Command {
 		Short: "Show what conversations hold, and free the old ones",
 		Long: `Show what each conversation holds, and remove those that ended long ago, as rm would. An open
 conversation is never removed, nor without --force one whose copy has work that is not applied.
-Sandboxes whose conversation is gone are removed too.`,
+The folders of the Go SDK's conversations, and sandboxes whose conversation is gone, go too.`,
 		Example: `  steady gc --dry-run
   steady gc --older-than 7d`,
 		Args: takes(),
@@ -82,7 +84,7 @@ func (s *session) collect(ctx context.Context, policy gcPolicy, result *holdings
 		}
 		held, err := h.measure(ctx, status.ID, status.State)
 		if err == nil {
-			held.Kept = h.whyKeep(ctx, status, policy)
+			held.Kept = policy.whyKeep(status, func() bool { return h.hasUnappliedWork(ctx, status.ID) })
 			err = h.settle(ctx, held, result)
 		}
 		errs = append(errs, err)
@@ -93,19 +95,19 @@ func (s *session) collect(ctx context.Context, policy gcPolicy, result *holdings
 	return errors.Join(errs...)
 }
 
-func (h *housekeeper) whyKeep(ctx context.Context, status event.Status, policy gcPolicy) string {
+func (policy gcPolicy) whyKeep(status event.Status, hasUnappliedWork func() bool) string {
 	switch {
 	case !status.State.Ended():
 		return "open"
 	case status.Updated.After(policy.before) || status.Started.After(policy.before):
 		return "recent"
-	case !policy.force && h.hasUnappliedWork(ctx, status.ID):
+	case !policy.force && hasUnappliedWork():
 		return keptUnapplied
 	}
 	return ""
 }
 
-// collectOrphans removes what this machine holds for conversations that were removed from elsewhere.
+// collectOrphans removes what this machine holds for conversations that are not in the store.
 func (h *housekeeper) collectOrphans(ctx context.Context, all []event.Status, policy gcPolicy, result *holdings) error {
 	known := make([]string, len(all))
 	for i, status := range all {
@@ -123,5 +125,31 @@ func (h *housekeeper) collectOrphans(ctx context.Context, all []event.Status, po
 		}
 		errs = append(errs, h.settle(ctx, held, result))
 	}
+	for _, guest := range host.Guests(h.cfg.Home) {
+		if i := slices.Index(known, guest.Name()); i < 0 || !h.ranIn(ctx, all[i].ID, guest) {
+			errs = append(errs, h.settle(ctx, judgeGuest(ctx, guest, policy), result))
+		}
+	}
 	return errors.Join(errs...)
+}
+
+// judgeGuest measures the folder that a program of the SDK has left, and says what keeps it.
+func judgeGuest(ctx context.Context, guest host.Guest, policy gcPolicy) holding {
+	held := holding{ID: guest.Name(), Bytes: guest.Held(), guest: &guest}
+	leave, err := guest.Occupy()
+	if err != nil {
+		held.Kept = err.Error()
+		return held
+	}
+	_ = leave()
+	files := store.NewLocal(guest.Store())
+	bases, _ := store.ListBases(ctx, files) // a damaged one counts as missing
+	if i := slices.IndexFunc(bases, func(base store.Base) bool { return base.Status.Parent == "" }); i >= 0 {
+		status := bases[i].Status
+		held.ID, held.State = status.ID, status.State
+		held.Kept = policy.whyKeep(status, func() bool { return unappliedWork(ctx, store.Conversation(files, status.ID), status.Workspace) })
+	} else if !policy.force {
+		held.Kept = "a program may have it in another store; see " + guest.Dir
+	}
+	return held
 }

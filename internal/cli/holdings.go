@@ -30,6 +30,8 @@ type holding struct {
 	// family is the delegates, deepest first, and then the conversation itself.
 	family []string
 	onHost bool
+	// guest is its folder, if a program of the SDK ran it. Without a family, all of it is there.
+	guest *host.Guest
 }
 
 const keptUnapplied = "has work that is not applied"
@@ -67,8 +69,11 @@ func (h *housekeeper) family(id string) (ids []string) {
 
 func (h *housekeeper) measure(ctx context.Context, id string, state event.State) (holding, error) {
 	held := holding{ID: id, State: state, family: h.family(id), onHost: slices.Contains(h.hosted, event.SafeName(id))}
+	if guest := host.GuestOf(h.cfg.Home, id); h.ranIn(ctx, id, guest) {
+		held.guest, held.Bytes = &guest, guest.Held()
+	}
 	if held.onHost {
-		held.Bytes = h.host.Held(id)
+		held.Bytes += h.host.Held(id)
 	}
 	for _, member := range held.family {
 		entries, err := h.client.Files(member).List(ctx, "")
@@ -82,26 +87,45 @@ func (h *housekeeper) measure(ctx context.Context, id string, state event.State)
 	return held, nil
 }
 
+// ranIn tells a conversation's own folder from that of a namesake in another store.
+func (h *housekeeper) ranIn(ctx context.Context, id string, guest host.Guest) bool {
+	owner := guest.HostID()
+	if owner == "" {
+		return false
+	}
+	events, _ := h.client.Events(ctx, id) // in doubt the folder stays
+	return slices.ContainsFunc(events, func(e event.Event) bool { return e.Placement != nil && e.Placement.Host == owner })
+}
+
 // hasUnappliedWork reports whether removing a conversation would destroy changes that exist nowhere else. In doubt it would.
 func (h *housekeeper) hasUnappliedWork(ctx context.Context, id string) bool {
-	files := h.client.Files(id)
+	return unappliedWork(ctx, h.client.Files(id), h.host.Workspace(id))
+}
+
+func unappliedWork(ctx context.Context, files store.FileStore, workspace string) bool {
 	if base, err := store.ReadBase(ctx, files); err == nil && (!base.Copy || base.Status.State == event.Error && base.Status.Events == 0) {
 		return false
 	}
 	unapplied, err := checkpoint.Unapplied(ctx, files)
 	if errors.Is(err, checkpoint.ErrNone) {
-		entries, _ := os.ReadDir(h.host.Workspace(id))
+		entries, _ := os.ReadDir(workspace)
 		return len(entries) > 0
 	}
 	return unapplied || err != nil
 }
 
 // remove deletes the store's part last, so that after a failure the conversation can still be found and removed.
-func (h *housekeeper) remove(ctx context.Context, held *holding) error {
+func (h *housekeeper) remove(ctx context.Context, held holding) error {
+	if held.guest != nil && held.family == nil {
+		return held.guest.Remove(ctx, h.cfg, held.ID)
+	}
 	// It may have been resumed while others were being measured.
 	open, err := activities.IsOpen(ctx, h.client.Temporal, held.ID)
 	if open {
 		err = errors.New("it is going on again")
+	}
+	if err == nil && held.guest != nil {
+		err = held.guest.Remove(ctx, h.cfg, held.ID)
 	}
 	if err == nil && held.onHost {
 		err = h.host.Remove(ctx, held.ID)
@@ -114,10 +138,7 @@ func (h *housekeeper) remove(ctx context.Context, held *holding) error {
 			err = h.forget(ctx, id)
 		}
 	}
-	if held.Removed = err == nil; err != nil {
-		return fmt.Errorf("removing %s: %w", held.ID, err)
-	}
-	return nil
+	return err
 }
 
 // holdings is the result of rm and gc.
@@ -132,9 +153,10 @@ type holdings struct {
 func (h *housekeeper) settle(ctx context.Context, held holding, to *holdings) error {
 	if held.Kept == "" {
 		if !to.DryRun {
-			if err := h.remove(ctx, &held); err != nil {
-				return err
+			if err := h.remove(ctx, held); err != nil {
+				return fmt.Errorf("removing %s: %w", held.ID, err)
 			}
+			held.Removed = true
 		}
 		to.Freed += held.Bytes
 	}
