@@ -46,6 +46,9 @@ func (a *Activities) permit(settings event.Settings, cfg *config.Config) error {
 	if settings.Repo != "" && !remoteRepo.MatchString(settings.Repo) {
 		folder = strings.TrimPrefix(settings.Repo, "file://")
 	}
+	if settings.Workspace != "" && !filepath.IsAbs(settings.Workspace) {
+		return fmt.Errorf("the workspace %q is not an absolute path; give the whole path on the worker's host", settings.Workspace)
+	}
 	if folder != "" && !filepath.IsAbs(folder) {
 		return fmt.Errorf("%q is neither an absolute path on the worker's host nor the URL of a repository", folder)
 	}

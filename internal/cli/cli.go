@@ -86,10 +86,17 @@ func execute(ctx context.Context, program Program, args []string, env map[string
 	}
 	s.err.Linef("%s %s", s.err.Paint(display.Red, string(program)+":"), strings.TrimSpace(event.Plain(err.Error())))
 	if misused || !s.begun {
-		s.err.Linef("Usage: %s\nSee `%s --help`.", cmd.UseLine(), cmd.CommandPath())
+		s.err.Linef("Usage: %s\nSee `%s --help`.", synopsis(cmd), cmd.CommandPath())
 		return int(exitUsage)
 	}
 	return int(exitError)
+}
+
+func synopsis(cmd *cobra.Command) string {
+	if cmd.HasSubCommands() {
+		return cmd.CommandPath() + " COMMAND"
+	}
+	return cmd.UseLine()
 }
 
 // action is the work of a command.
@@ -106,6 +113,13 @@ func (s *session) does(work action) func(*cobra.Command, []string) error {
 	}
 }
 
+// whereToFind says where a user gets an argument that they have left out.
+var whereToFind = map[string]string{
+	"ACTION": "; `status` shows the pending action and its number",
+	"EVENT":  "; `logs` shows the events and their numbers",
+	"HOW":    "; choose rewind, restart or stop",
+}
+
 // takes checks a command's arguments against their names, of which those in brackets may be left out.
 func takes(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
@@ -113,7 +127,7 @@ func takes(names ...string) cobra.PositionalArgs {
 		case len(args) > len(names):
 			return fmt.Errorf("unexpected argument %q; put quotes around text that has spaces", event.Line(args[len(names)], 80))
 		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
-			return fmt.Errorf("%s is missing", names[len(args)])
+			return fmt.Errorf("%s is missing%s", names[len(args)], whereToFind[names[len(args)]])
 		}
 		return nil
 	}

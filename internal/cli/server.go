@@ -48,10 +48,13 @@ func (s *session) serverStart(ctx context.Context, _ []string) error {
 }
 
 func (s *session) serverStop(ctx context.Context, _ []string) error {
+	_, running, _ := daemon.Find(ctx, s.cfg) // one that does not answer is to be stopped all the same
 	if err := daemon.Stop(ctx, s.cfg); err != nil {
 		return err
 	}
-	return s.print(s.describeServer(daemon.Info{}))
+	report := s.describeServer(daemon.Info{})
+	report.stopped = running
+	return s.print(report)
 }
 
 func (s *session) serverStatus(ctx context.Context, _ []string) error {
@@ -75,6 +78,8 @@ type serverReport struct {
 	// Login is the UI's address with the token that it wants.
 	Login string `json:"ui_login,omitempty"`
 	Log   string `json:"log"`
+
+	stopped bool
 }
 
 func (s *session) describeServer(server daemon.Info) serverReport {
@@ -87,6 +92,10 @@ func (s *session) describeServer(server daemon.Info) serverReport {
 }
 
 func (r serverReport) text(s *session) {
+	if r.stopped {
+		s.out.Println("Stopped the server. Open conversations go on at its next start.")
+		return
+	}
 	if !r.Running {
 		s.out.Println("The server is not running.")
 		return

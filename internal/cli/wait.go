@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/steadyhands/steadyhands/event"
 )
 
-// recapEvents is how many past events a person sees on reattaching.
-const recapEvents = 6
+// recapEvents is how many past events a person sees on reattaching, and recapSearch how far back they may begin instead.
+const recapEvents, recapSearch = 6, 32
 
 func waitCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
@@ -25,6 +28,22 @@ Exit codes: 0 finished, 1 error, 2 usage, 3 stopped or declined, 4 waiting for a
 		if s.json {
 			return s.watch(id, statusOnly).attend(ctx)
 		}
-		return s.watch(id, max(s.logLength(ctx, id)-recapEvents, 0)).attend(ctx)
+		return s.watch(id, s.recapStart(ctx, id)).attend(ctx)
 	})
+}
+
+// recapStart returns a recent reply or message, so that no result is shown without its action.
+func (s *session) recapStart(ctx context.Context, id string) int {
+	log, err := s.client.Log(ctx, id)
+	if err != nil {
+		return 0
+	}
+	start := max(log.Len()-recapEvents, 0)
+	before, _ := log.Read(ctx, max(start-recapSearch, 0), min(start+1, log.Len())) // following will meet the same fault
+	for _, e := range slices.Backward(before) {
+		if e.Kind == event.KindReply || e.Kind == event.KindMessage {
+			return e.ID
+		}
+	}
+	return start
 }

@@ -3,6 +3,7 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ const (
 	resultHead, resultTail = 3, 6
 	diffHead, diffTail     = 30, 6
 )
+
+var fileHeader = regexp.MustCompile(`\A--- .*\n\+\+\+ .*\n`)
 
 // unnumbered stands for the event of a line that begins none.
 const unnumbered = -1
@@ -210,7 +213,11 @@ func (t *Transcript) resultBody(e event.Event, streamed string) []string {
 	case e.Result.Plan != nil:
 		return t.Screen.plan(e.Result.Plan)
 	case e.Result.Diff != "":
-		diff := t.fold(e.Result.Diff, diffHead, diffTail)
+		patch := e.Result.Diff
+		if e.Result.Tool == event.ToolEditor {
+			patch = fileHeader.ReplaceAllString(patch, "") // the action's line names the file
+		}
+		diff := t.fold(patch, diffHead, diffTail)
 		for i, line := range diff {
 			diff[i] = t.Screen.DiffLine(line)
 		}
@@ -220,7 +227,11 @@ func (t *Transcript) resultBody(e event.Event, streamed string) []string {
 	}
 	text := strings.TrimPrefix(e.Text, streamed)
 	if code := e.Result.ExitCode; code != nil {
-		text = strings.TrimSuffix(text, fmt.Sprintf("[exit code %d]", *code)) // the verdict says it
+		// The verdict says it. Notes may follow, each in brackets.
+		said := fmt.Sprintf("[exit code %d]", *code)
+		if at := strings.LastIndex(text, said); at >= 0 {
+			text = text[:at] + strings.TrimPrefix(text[at+len(said):], "\n")
+		}
 	}
 	body := t.fold(text, resultHead, resultTail)
 	for i, line := range body {

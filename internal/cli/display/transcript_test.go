@@ -64,6 +64,21 @@ func TestLogNumbersEventsAndPairsEachActionWithItsResult(t *testing.T) {
 	assert.Equal(t, 1, log.Differences)
 }
 
+func TestAResultDoesNotRepeatItsActionOrVerdict(t *testing.T) {
+	screen, out := plainScreen()
+	transcript := Transcript{Screen: screen}
+	transcript.Event(result(3, "built\n[exit code 0]\n[The sandbox has restarted.]", event.Result{Outcome: event.OutcomeOK, ExitCode: new(0)}))
+	transcript.Event(result(4, "", event.Result{Tool: event.ToolEditor, Outcome: event.OutcomeOK, Diff: "--- a\n+++ a\n@@ -1 +1 @@\n--- x\n+++ y\n"}))
+	assert.Equal(t, `  │ built
+  │ [The sandbox has restarted.]
+  ╰ ok
+  │ @@ -1 +1 @@
+  │ --- x
+  │ +++ y
+  ╰ ok
+`, out.String())
+}
+
 func TestLongResultsAreFoldedUnlessFull(t *testing.T) {
 	var text strings.Builder
 	for i := 1; i <= 100; i++ {
