@@ -26,7 +26,7 @@ import (
 
 // docPage is what can be checked of a Markdown file.
 type docPage struct {
-	scripts, spans, links, anchors []string
+	scripts, plain, spans, links, anchors []string
 }
 
 var (
@@ -53,6 +53,8 @@ func (p *docPage) add(node ast.Node, source []byte) {
 		switch code := string(node.Lines().Value(source)); string(node.Language(source)) {
 		case "sh", "bash":
 			p.scripts = append(p.scripts, code)
+		case "":
+			p.plain = append(p.plain, code)
 		case "console":
 			for _, typed := range consoleInput.FindAllStringSubmatch(code, -1) {
 				p.scripts = append(p.scripts, typed[1])
