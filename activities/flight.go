@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -51,16 +50,6 @@ func (a *Activities) unwanted(ctx context.Context, id string, cause error) bool 
 	defer cancel()
 	open, err := a.isOpen(ctx, id)
 	return err == nil && !open
-}
-
-// checkCurrent asks Temporal whether it still waits for this attempt. A log that is ahead of the call may be the work
-// of an earlier attempt, or of later ones: a worker that was frozen wakes up with tasks that are long done, and would
-// buy a step that nobody asked for, store an old status or stop a sandbox that is in use again.
-func (a *Activities) checkCurrent(ctx context.Context) error {
-	if err := a.Temporal.RecordActivityHeartbeat(ctx, activity.GetInfo(ctx).TaskToken); err != nil {
-		return fmt.Errorf("checking that this attempt is the current one: %w", err)
-	}
-	return nil
 }
 
 // untilShutdown ends as soon as the worker begins to drain. It suits work that the next worker can reattach to.

@@ -102,7 +102,8 @@ func (s *session) takeIn(ctx context.Context, call Call) error {
 	return s.save(ctx)
 }
 
-// save writes base_state.json, with the counts as the log has them.
+// save writes base_state.json, with the counts as the log has them. It fails with store.ErrConflict if another
+// worker has written it since this one read it.
 func (s *session) save(ctx context.Context) error {
 	ledger := s.memory.Ledger()
 	status := &s.base.Status
@@ -112,8 +113,9 @@ func (s *session) save(ctx context.Context) error {
 		status.Total = ledger.Total
 	}
 	*status = status.Tallied()
-	s.saved = time.Now()
-	return store.WriteBase(ctx, s.files, s.base)
+	err := store.UpdateBase(ctx, s.files, &s.base)
+	s.saved, s.baseInDoubt = time.Now(), err != nil
+	return err
 }
 
 // saveNowAndThen keeps the stored counts fresh enough for a list of conversations.
@@ -124,6 +126,9 @@ func (s *session) saveNowAndThen(ctx context.Context) (err error) {
 	if s.base, err = store.ReadBase(ctx, s.files); err != nil {
 		s.ref = Ref{}
 		return err
+	}
+	if s.base.Status.Events > s.memory.Len() {
+		return nil // another worker has gone further
 	}
 	s.base.Status.Updated = time.Now().UTC()
 	return s.save(ctx)

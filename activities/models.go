@@ -24,8 +24,8 @@ func (s *session) model(name string) (llm.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.models[name] = model
-	return model, nil
+	s.models[name] = fencedModel{model, s}
+	return s.models[name], nil
 }
 
 // checkedModel opens a conversation's own model, unless to use it would break a promise to the user.

@@ -91,6 +91,8 @@ func (a *Activities) takeOver(ctx context.Context, s *session, site *host.Site, 
 			return err
 		}
 	}
-	_, err := s.append(ctx, event.Event{Kind: event.KindPlacement, Placement: &placement})
-	return err
+	if _, err := s.append(ctx, event.Event{Kind: event.KindPlacement, Placement: &placement}); err != nil || former == "" {
+		return err
+	}
+	return site.TakeOver(ctx, s.moment())
 }

@@ -28,12 +28,17 @@ type session struct {
 	used    time.Time
 	abandon context.CancelFunc
 
+	// attempt is the one that holds the session.
+	attempt attempt
+
 	ref    Ref
 	files  store.FileStore
 	base   store.Base
 	saved  time.Time
 	log    *store.Log
 	memory *memory.Memory
+	// baseInDoubt is set after a save that failed, until the base has been read again.
+	baseInDoubt bool
 	setting
 
 	agent     agents.Agent
@@ -58,6 +63,7 @@ type setting struct {
 
 // hold waits for a conversation's session and runs work on it, under heartbeats.
 func (a *Activities) hold(ctx context.Context, ref Ref, work func(context.Context, *session) error) error {
+	attempt := a.attemptOf(ctx)
 	ctx, land := a.fly(ctx, ref.ID)
 	defer land()
 	s, done, err := a.awaitTurn(ctx, ref.ID)
@@ -68,6 +74,7 @@ func (a *Activities) hold(ctx context.Context, ref Ref, work func(context.Contex
 	a.mu.Lock()
 	s.abandon = land
 	a.mu.Unlock()
+	s.attempt = attempt
 	err = work(ctx, s)
 	if err != nil && ctx.Err() == nil {
 		a.Logger.Debug("An activity failed.", "conversation", ref.ID, "error", s.masker.String(err.Error()))
@@ -81,7 +88,6 @@ func (a *Activities) hold(ctx context.Context, ref Ref, work func(context.Contex
 // within runs work on a session that is level with the store and has taken in the call's entries and status.
 func (a *Activities) within(ctx context.Context, call Call, out *Progress, work func(context.Context, *session) error) error {
 	return a.hold(ctx, call.Ref, func(ctx context.Context, s *session) error {
-		began := time.Now()
 		if err := a.sync(ctx, s, call.Ref, call.Status != nil); err != nil {
 			return err
 		}
@@ -90,8 +96,9 @@ func (a *Activities) within(ctx context.Context, call Call, out *Progress, work 
 			return fatalf("the store at %s has lost events: the conversation had %d; put the missing files back and resume",
 				store.Locate(s.files, "messages"), call.From)
 		}
-		if s.log.Len() > call.From {
-			if err := a.checkCurrent(ctx); err != nil {
+		checked := time.Now()
+		if s.attempt.isOld() || s.log.Len() > call.From {
+			if err := s.attempt.checkCurrent(ctx); err != nil {
 				return err
 			}
 		}
@@ -99,8 +106,8 @@ func (a *Activities) within(ctx context.Context, call Call, out *Progress, work 
 			return err
 		}
 		// A worker that was frozen meanwhile may have been replaced, and what it read of the log is old.
-		if time.Since(began) > HeartbeatTimeout {
-			if err := a.checkCurrent(ctx); err != nil {
+		if time.Since(checked) > surelyCurrent {
+			if err := s.attempt.checkCurrent(ctx); err != nil {
 				return err
 			}
 		}
@@ -159,14 +166,14 @@ func (a *Activities) sync(ctx context.Context, s *session, ref Ref, reload bool)
 	if s.ref != ref {
 		s.log, s.agent, s.library, s.tools, s.recording, s.thinking = nil, nil, nil, nil, nil, thinking{}
 	}
-	if s.ref != ref || reload {
+	if s.ref != ref || reload || s.baseInDoubt {
 		base, err := store.ReadBase(ctx, s.files)
 		if errors.Is(err, fs.ErrNotExist) {
 			return fatalf("the conversation is not in this worker's store (%w); all workers of a task queue must share one", err)
 		} else if err != nil {
 			return err
 		}
-		s.base = base
+		s.base, s.baseInDoubt = base, false
 		if err := a.configure(s, ref); err != nil {
 			return err
 		}

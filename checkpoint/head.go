@@ -68,6 +68,15 @@ func (h *head) lastMark() int {
 	return h.points[len(h.points)-1].Mark
 }
 
+// isForeignTo reports whether another host took the last snapshot, for the same conversation.
+func (h *head) isForeignTo(writer Writer) bool {
+	if len(h.points) == 0 {
+		return false
+	}
+	last := h.points[len(h.points)-1].By
+	return last.Conversation == writer.Conversation && last.Host != writer.Host
+}
+
 func (h *head) newPacker() *packer {
 	return &packer{files: h.files, snapshot: len(h.points), stored: h.stored, pending: map[string]place{}}
 }

@@ -34,7 +34,11 @@ type point struct {
 	Mark int
 	// Quiet is set where nothing that is covered changed.
 	Quiet bool
+	By    Writer
 }
+
+// Writer says which host took a snapshot, and for which conversation: a fork begins with those of its origin.
+type Writer struct{ Host, Conversation string }
 
 // appendManifest completes a snapshot's file.
 func appendManifest(file []byte, records []record, points []point) ([]byte, error) {

@@ -246,20 +246,40 @@ func TestAFailedSnapshotCanBeRepeated(t *testing.T) {
 }
 
 func TestAHostThatReturnsCannotBuryLaterWork(t *testing.T) {
-	old := newWorkspace(t)
-	old.snapshot(1)
-	successor := track(t, old.conv, t.TempDir())
-	defer successor.close()
-	successor.write("file", "new host")
-	successor.snapshot(9)
-
-	old.write("file", "old host")
-	for range 2 {
-		_, err := old.tracker.Snapshot(ctx, 3)
-		require.ErrorIs(t, err, checkpoint.ErrSuperseded)
+	on := func(host string, conv store.FileStore, dir string) *workspace {
+		tracker, err := checkpoint.TrackAs(ctx, checkpoint.Writer{Host: host, Conversation: "moved"}, conv, dir)
+		require.NoError(t, err)
+		w := &workspace{folder{t, dir}, conv, tracker}
+		t.Cleanup(w.close)
+		return w
 	}
-	old.restore(checkpoint.Latest)
-	assert.Equal(t, "new host", old.read("file"))
+	for _, landsFirst := range []bool{false, true} {
+		old := on("a", store.NewLocal(t.TempDir()), t.TempDir())
+		old.write("file", "saved")
+		old.snapshot(1)
+		successor := on("b", old.conv, t.TempDir())
+		successor.restore(checkpoint.Latest)
+		if landsFirst {
+			old.write("file", "late")
+			old.snapshot(3)
+		}
+		assert.Equal(t, landsFirst, successor.snapshot(9))
+
+		old.write("file", "too late")
+		restarted := on("a", old.conv, old.dir)
+		for _, returned := range []*workspace{old, old, restarted} {
+			_, err := returned.tracker.Snapshot(ctx, 5)
+			require.ErrorIs(t, err, checkpoint.ErrSuperseded)
+		}
+		assert.Equal(t, "saved", old.copyAt(checkpoint.Latest, t.TempDir()).read("file"))
+
+		// The new host may date a snapshot back, and the old one may get the conversation again.
+		successor.write("file", "new host")
+		successor.snapshot(4)
+		restarted.restore(checkpoint.Latest)
+		assert.Equal(t, "new host", restarted.read("file"))
+		assert.False(t, restarted.snapshot(12))
+	}
 }
 
 func TestDamageNamesTheFile(t *testing.T) {

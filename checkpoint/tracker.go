@@ -14,7 +14,7 @@ import (
 	"github.com/steadyhands/steadyhands/store"
 )
 
-// ErrSuperseded means that another tracker, as on the host that took the conversation over, has stored later marks.
+// ErrSuperseded means that another host has stored a snapshot at that mark or a later one.
 var ErrSuperseded = errors.New("another host has taken over the conversation's checkpoints")
 
 // ErrHoldsStore refuses a workspace whose snapshots would hold themselves, and whose restore would cut the log.
@@ -27,8 +27,9 @@ const (
 
 // Tracker snapshots and restores one conversation's workspace. It is safe for concurrent use.
 type Tracker struct {
-	files store.FileStore
-	dir   string
+	files  store.FileStore
+	dir    string
+	writer Writer
 
 	mu      sync.Mutex
 	closed  bool
@@ -36,13 +37,17 @@ type Tracker struct {
 	scanner *scanner
 	// seen is the mark of the last Snapshot, which stored nothing if nothing had changed.
 	seen int
-	// contested is set once another writer has been met.
-	contested bool
 }
 
 // Track returns the tracker of a workspace. It reads nothing until it is used, and goes on from whatever
 // snapshots the conversation has.
-func Track(_ context.Context, conv store.FileStore, dir string) (*Tracker, error) {
+func Track(ctx context.Context, conv store.FileStore, dir string) (*Tracker, error) {
+	return TrackAs(ctx, Writer{}, conv, dir)
+}
+
+// TrackAs is Track for one of several hosts. After another host's snapshot it takes only a later mark, and stores that
+// one even if nothing has changed. A host that was replaced has no later mark, so this fences it off.
+func TrackAs(_ context.Context, writer Writer, conv store.FileStore, dir string) (*Tracker, error) {
 	if dir == "" {
 		return nil, errors.New("checkpoints need a workspace folder")
 	}
@@ -53,7 +58,7 @@ func Track(_ context.Context, conv store.FileStore, dir string) (*Tracker, error
 	if stored := store.Locate(conv, ""); strings.HasPrefix(stored, strings.TrimSuffix(dir, "/")+"/") {
 		return nil, fmt.Errorf("%s is inside %s: %w", stored, dir, ErrHoldsStore)
 	}
-	return &Tracker{files: checkpointsOf(conv), dir: dir, scanner: newScanner(dir, newWatcher()), seen: First}, nil
+	return &Tracker{files: checkpointsOf(conv), dir: dir, writer: writer, scanner: newScanner(dir, newWatcher()), seen: First}, nil
 }
 
 // Snapshot durably stores the workspace as it is just after event mark, and reports whether it has changed; the
@@ -79,7 +84,7 @@ func (t *Tracker) Snapshot(ctx context.Context, mark int) (changed bool, err err
 			return false, fmt.Errorf("snapshot %s: %w", t.dir, err)
 		}
 		// Another tracker wrote, or an earlier attempt did whose answer was lost.
-		t.head, t.contested = nil, true
+		t.head = nil
 	}
 }
 
@@ -89,7 +94,8 @@ func (t *Tracker) snapshot(ctx context.Context, mark int) (changed bool, err err
 			return false, err
 		}
 	}
-	if t.contested && mark < t.head.lastMark() {
+	foreign := t.head.isForeignTo(t.writer)
+	if foreign && mark <= t.head.lastMark() {
 		return false, ErrSuperseded
 	}
 	mark = max(mark, t.head.lastMark())
@@ -102,7 +108,7 @@ func (t *Tracker) snapshot(ctx context.Context, mark int) (changed bool, err err
 	if len(t.head.points) == 0 {
 		differs, changed = true, true
 	}
-	if !differs {
+	if !differs && !foreign {
 		t.head.restamp(found)
 		t.seen = mark
 		return false, nil
@@ -112,7 +118,7 @@ func (t *Tracker) snapshot(ctx context.Context, mark int) (changed bool, err err
 			return false, err
 		}
 	}
-	if err := t.head.write(ctx, point{Mark: mark, Quiet: !changed}, found, pack); err != nil {
+	if err := t.head.write(ctx, point{Mark: mark, Quiet: !changed, By: t.writer}, found, pack); err != nil {
 		return false, err
 	}
 	t.seen = mark
@@ -125,7 +131,7 @@ func (t *Tracker) pinSeen(ctx context.Context) error {
 	if t.seen <= t.head.lastMark() {
 		return nil
 	}
-	return t.head.write(ctx, point{Mark: t.seen, Quiet: true}, nil, t.head.newPacker())
+	return t.head.write(ctx, point{Mark: t.seen, Quiet: true, By: t.writer}, nil, t.head.newPacker())
 }
 
 // Close stops watching the workspace. It may write to the store once more.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/sandbox"
 )
 
@@ -95,7 +96,7 @@ func (h *Host) seatLocked(place Place) *Site {
 		spec := h.spec(place)
 		site = &Site{Sandbox: h.sandboxes.Open(spec), Workspace: spec.Workspace, host: h, spec: spec, snapshots: &snapshots{
 			enabled: place.Config.Run.Checkpoints, files: place.Files, workspace: spec.Workspace,
-			marker: h.markerFile(place.ID),
+			writer: checkpoint.Writer{Host: h.id, Conversation: place.ID}, marker: h.markerFile(place.ID),
 		}}
 		h.sites[place.ID] = site
 	}
@@ -118,6 +119,13 @@ func (s *Site) Done() {
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
 	s.users, s.used = s.users-1, time.Now()
+}
+
+// TakeOver returns once the former host can add no checkpoint, and none of its late ones is the latest.
+func (s *Site) TakeOver(ctx context.Context, at Moment) error {
+	s.snapshots.turn.Lock()
+	defer s.snapshots.turn.Unlock()
+	return s.snapshots.take(ctx, at.Latest)
 }
 
 // WarmUp starts the sandbox and takes a snapshot in the background, while the model thinks. What fails here

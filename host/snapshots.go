@@ -25,6 +25,7 @@ type snapshots struct {
 	enabled   bool
 	files     store.FileStore
 	workspace string
+	writer    checkpoint.Writer
 	// marker is a file that names the write in progress, from its start until its snapshot is stored. After a crash
 	// it tells half-done work, which must not be snapshotted, from finished work and the user's own changes.
 	marker string
@@ -55,7 +56,7 @@ func (s *snapshots) close() {
 
 func (s *snapshots) track(ctx context.Context) (err error) {
 	if s.tracker == nil {
-		s.tracker, err = checkpoint.Track(ctx, s.files, s.workspace)
+		s.tracker, err = checkpoint.TrackAs(ctx, s.writer, s.files, s.workspace)
 	}
 	return err
 }

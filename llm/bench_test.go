@@ -55,7 +55,7 @@ func BenchmarkRequest(b *testing.B) {
 	benchmarkWires(b, func(b *testing.B, m *model, request Request) {
 		built, err := m.wire.body(m, request, m.endpoint.parameters())
 		require.NoError(b, err)
-		reader, _ := built.open()
+		reader := built.open(nil)
 		_, _ = io.Copy(io.Discard, reader)
 	})
 }

@@ -133,9 +133,24 @@ func (b *body) size() (size int64) {
 	return size
 }
 
-func (b *body) open() (io.ReadCloser, error) {
-	unread := slices.Clone(b.pieces)
-	return io.NopCloser(&unread), nil
+// open returns the body's bytes. The last of them are withheld if beforeEnd fails.
+func (b *body) open(beforeEnd func() error) io.ReadCloser {
+	return io.NopCloser(&bodyReader{unread: slices.Clone(b.pieces), beforeEnd: beforeEnd})
+}
+
+type bodyReader struct {
+	unread    net.Buffers
+	beforeEnd func() error
+}
+
+func (r *bodyReader) Read(p []byte) (int, error) {
+	n, err := r.unread.Read(p)
+	if n > 0 && len(r.unread) == 0 && r.beforeEnd != nil {
+		if err := r.beforeEnd(); err != nil {
+			return 0, err
+		}
+	}
+	return n, err
 }
 
 var (

@@ -49,6 +49,14 @@ func transportFor(env map[string]string) *http.Transport {
 	})
 }
 
+type beforeSendKey struct{}
+
+// WithBeforeSend has check called, on another goroutine, just before the last bytes of each request leave. The
+// connection stands by then, and the headers are out. If it fails, the provider never gets a whole request.
+func WithBeforeSend(ctx context.Context, check func() error) context.Context {
+	return context.WithValue(ctx, beforeSendKey{}, check)
+}
+
 // exchange is one HTTP request, and the HTTP client that both SDKs are given for it. It swaps in the body that is
 // already encoded, classes every failure, and hands back a well-formed event stream whatever the server sent.
 type exchange struct {
@@ -60,6 +68,7 @@ type exchange struct {
 	ctx          context.Context
 	cancel       context.CancelCauseFunc
 	detach       func() bool
+	beforeSend   func() error
 	stall, limit *time.Timer
 	response     *http.Response
 	received     int
@@ -68,6 +77,7 @@ type exchange struct {
 // begin starts the clocks. The request's context outlives the caller's, so that a finished stream can be drained.
 func (x *exchange) begin(caller context.Context) context.Context {
 	x.ctx, x.cancel = context.WithCancelCause(context.WithoutCancel(caller))
+	x.beforeSend, _ = caller.Value(beforeSendKey{}).(func() error)
 	x.detach = context.AfterFunc(caller, func() { x.cancel(failure(Down, "the call was cancelled")) })
 	timeout := cmp.Or(x.model.Timeout, defaultTimeout)
 	x.limit = time.AfterFunc(timeout, func() {
@@ -115,8 +125,8 @@ func (x *exchange) close() {
 
 // Do implements the HTTP client of both SDKs.
 func (x *exchange) Do(request *http.Request) (*http.Response, error) {
-	request.Body, _ = x.body.open()
-	request.GetBody, request.ContentLength = x.body.open, x.body.size()
+	request.GetBody = func() (io.ReadCloser, error) { return x.body.open(x.beforeSend), nil }
+	request.Body, request.ContentLength = x.body.open(x.beforeSend), x.body.size()
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "steadyhands")
 	response, err := transportFor(x.model.env).RoundTrip(request)

@@ -22,6 +22,8 @@ type Base struct {
 	// Format is set by every write.
 	Format int    `json:"format"`
 	ID     string `json:"id"`
+	// Revision counts the calls of UpdateBase.
+	Revision int `json:"revision,omitempty"`
 	// Created gives message 0 its name, so it never changes.
 	Created time.Time `json:"created"`
 	// Origin is the workflow run that created the conversation.
@@ -77,9 +79,37 @@ func CreateBase(ctx context.Context, conv FileStore, base Base) error {
 	return putBase(ctx, conv.Create, base)
 }
 
-// WriteBase replaces a conversation's base atomically.
+// WriteBase creates or replaces a conversation's base. It gives ErrConflict where the stored one was created at
+// another time and counts messages, which would be lost under their names.
 func WriteBase(ctx context.Context, conv FileStore, base Base) error {
-	return putBase(ctx, conv.Replace, base)
+	if err := CreateBase(ctx, conv, base); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return replaceBase(ctx, conv, base, func(held Base) bool { return held.Status.Events == 0 || held.Created.Equal(base.Created) })
+}
+
+// UpdateBase stores a base that was read and then changed, and advances its revision. It gives ErrConflict if another
+// writer has stored one since, so that no late write buries a newer one. After any error, read the base again.
+func UpdateBase(ctx context.Context, conv FileStore, base *Base) error {
+	next := *base
+	next.Revision++
+	err := replaceBase(ctx, conv, next, func(held Base) bool { return held.Revision == base.Revision && held.Created.Equal(base.Created) })
+	if err == nil {
+		*base = next
+	}
+	return err
+}
+
+func replaceBase(ctx context.Context, conv FileStore, base Base, expected func(held Base) bool) error {
+	return putBase(ctx, func(ctx context.Context, key string, data []byte) error {
+		return conv.ReplaceIf(ctx, key, data, func(stored []byte) error {
+			var held Base
+			if json.Unmarshal(stored, &held) == nil && !expected(held) {
+				return ErrConflict
+			}
+			return nil
+		})
+	}, base)
 }
 
 func putBase(ctx context.Context, put func(context.Context, string, []byte) error, base Base) error {

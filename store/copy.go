@@ -34,7 +34,7 @@ func Copy(ctx context.Context, from, to FileStore, upTo int, base Base) error {
 		return err
 	}
 	base.Copied = source.keyBefore(upTo)
-	return WriteBase(ctx, to, base)
+	return putBase(ctx, to.Replace, base)
 }
 
 // keyBefore leaves out message 0, whose name differs between a conversation and its fork.

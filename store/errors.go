@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	// ErrConflict means that another writer took the event's number. Refresh shows what it wrote.
-	ErrConflict = errors.New("another writer appended first")
+	// ErrConflict means that another writer took the event's number, or changed the base. Read what it wrote.
+	ErrConflict = errors.New("another writer came first")
 	// ErrFull means that the disk has no room. Nothing was written, and the same call works once there is room.
 	ErrFull = errors.New("the disk is full: free some space")
 	// ErrTooLarge means that an event is larger than MaxEventSize.

@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // NewLocal returns the store in a folder, which the first write makes. Only the owner can read what it holds.
@@ -69,6 +72,33 @@ func (l local) Replace(ctx context.Context, key string, data []byte) error {
 	})
 }
 
+// ReplaceIf locks the file's folder, but not across a sync, so that a writer is unlikely to be frozen with the lock.
+func (l local) ReplaceIf(ctx context.Context, key string, data []byte, check func([]byte) error) error {
+	if err := errors.Join(ctx.Err(), checkKey(key)); err != nil {
+		return err
+	}
+	path := l.locate(key)
+	err := throughDraft(path, data, writeSynced, func(draft, path string) error {
+		lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+		if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+			return err
+		}
+		defer lock.Close()
+		held, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := check(held); err != nil {
+			return err
+		}
+		return os.Rename(draft, path)
+	})
+	if err == nil {
+		err = syncFolder(filepath.Dir(path))
+	}
+	return writeFailure(path, err)
+}
+
 func (l local) replaceUnsynced(ctx context.Context, key string, data []byte) error {
 	return l.write(ctx, key, func(path string) error {
 		return throughDraft(path, data, writeUnsynced, os.Rename)
@@ -87,6 +117,10 @@ func (l local) write(ctx context.Context, key string, put func(path string) erro
 			err = put(path)
 		}
 	}
+	return writeFailure(path, err)
+}
+
+func writeFailure(path string, err error) error {
 	switch {
 	case err == nil:
 		return nil

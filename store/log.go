@@ -161,6 +161,17 @@ func (l *Log) Refresh(ctx context.Context) ([]event.Event, error) {
 	}
 }
 
+// Behind reports whether others have appended since, in which case Append would give ErrConflict.
+func (l *Log) Behind(ctx context.Context) (bool, error) {
+	l.growing.Lock()
+	defer l.growing.Unlock()
+	_, _, err := l.next().read(ctx, l.conv)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Append durably stores e as the next event, and returns it with its ID and, if it had none, its Time. It gives
 // ErrConflict if another writer took that number. After any other error the event may or may not be stored;
 // appending it again stores it once.

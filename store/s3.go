@@ -32,8 +32,9 @@ var s3HTTP = awshttp.NewBuildableClient().WithTransportOptions(func(transport *h
 })
 
 type bucket struct {
-	name  string
-	blobs *blob.Bucket
+	name   string
+	blobs  *blob.Bucket
+	client *s3.Client
 }
 
 func openS3(ctx context.Context, location string, cfg config.Store, env map[string]string) (FileStore, error) {
@@ -51,7 +52,7 @@ func openS3(ctx context.Context, location string, cfg config.Store, env map[stri
 	if err != nil {
 		return nil, fmt.Errorf("open s3://%s: %w", location, err)
 	}
-	return Sub(bucket{name: name, blobs: blobs}, prefix), nil
+	return Sub(bucket{name: name, blobs: blobs, client: client}, prefix), nil
 }
 
 func s3Client(ctx context.Context, cfg config.Store, env map[string]string) (*s3.Client, error) {
@@ -140,6 +141,29 @@ func (b bucket) Create(ctx context.Context, key string, data []byte) error {
 
 func (b bucket) Replace(ctx context.Context, key string, data []byte) error {
 	return b.write(ctx, key, data, false)
+}
+
+// ReplaceIf uses the SDK itself, since gocloud has no If-Match.
+func (b bucket) ReplaceIf(ctx context.Context, key string, data []byte, check func([]byte) error) error {
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key})
+	if err != nil {
+		return b.failure("read", key, err)
+	}
+	defer object.Body.Close()
+	held, err := io.ReadAll(object.Body)
+	if err == nil {
+		err = check(held)
+	}
+	if err == nil {
+		_, err = b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), IfMatch: object.ETag})
+	}
+	if err = b.failure("write", key, err); errors.Is(err, fs.ErrExist) {
+		return b.failure("write", key, ErrConflict)
+	}
+	return err
 }
 
 func (b bucket) write(ctx context.Context, key string, data []byte, ifNotExist bool) error {

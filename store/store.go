@@ -26,6 +26,9 @@ type FileStore interface {
 	Create(ctx context.Context, key string, data []byte) error
 	// Replace writes a file durably and atomically, whether or not it exists.
 	Replace(ctx context.Context, key string, data []byte) error
+	// ReplaceIf is Replace for a file whose content passes check. It gives the check's error, fs.ErrNotExist, or
+	// ErrConflict if another ReplaceIf came between the check and the write.
+	ReplaceIf(ctx context.Context, key string, data []byte, check func(held []byte) error) error
 	// List returns all files under a prefix, sorted by key.
 	List(ctx context.Context, prefix string) ([]Entry, error)
 	// Folders returns the sorted names of the folders directly under a prefix.

@@ -30,6 +30,7 @@ var suite = map[string]func(*testing.T, store.FileStore){
 	"lost answer":         testLostAnswer,
 	"damaged messages":    testDamagedMessages,
 	"bases":               testBases,
+	"late base":           testLateBase,
 	"live":                testLive,
 	"copy":                testCopy,
 	"copy refuses others": testCopyRefusesOthers,

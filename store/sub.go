@@ -44,6 +44,10 @@ func (s sub) Replace(ctx context.Context, key string, data []byte) error {
 	return s.parent.Replace(ctx, s.prefix+key, data)
 }
 
+func (s sub) ReplaceIf(ctx context.Context, key string, data []byte, check func([]byte) error) error {
+	return s.parent.ReplaceIf(ctx, s.prefix+key, data, check)
+}
+
 func (s sub) List(ctx context.Context, prefix string) ([]Entry, error) {
 	entries, err := s.parent.List(ctx, s.prefix+prefix)
 	for i := range entries {
