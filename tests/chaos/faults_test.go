@@ -130,14 +130,10 @@ func endWorker(signal syscall.Signal, least, most time.Duration) func(*run, *mac
 
 // freezeWorker lasts past the heartbeat timeout, and often until the host's conversations have moved.
 func (r *run) freezeWorker(m *machine, dice *rand.Rand) bool {
-	frozen := time.Now()
 	if !m.worker.signal(syscall.SIGSTOP) {
 		return false
 	}
 	time.Sleep(between(dice, 12*time.Second, 36*time.Second))
-	m.mu.Lock()
-	m.frozen, m.thawed = frozen, time.Now()
-	m.mu.Unlock()
 	defer time.Sleep(3 * time.Second) // it gets to act on all that it missed
 	return m.worker.signal(syscall.SIGCONT)
 }

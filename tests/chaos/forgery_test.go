@@ -36,7 +36,7 @@ func testForgeries(t *testing.T, clean audit.Evidence) {
 			c.Messages = append(c.Messages, audit.Message{Text: "It never came.", Accepted: true})
 		},
 		audit.BoughtOnce: func(c *audit.Conversation) {
-			c.Requests = append(c.Requests, audit.Request{Serial: -1, Time: time.Now()})
+			c.Requests = append(c.Requests, audit.Request{Serial: -1, Time: time.Now(), Whole: time.Now()})
 		},
 	}
 	original, err := json.Marshal(clean)
@@ -45,7 +45,9 @@ func testForgeries(t *testing.T, clean audit.Evidence) {
 		var forged audit.Evidence
 		require.NoError(t, json.Unmarshal(original, &forged))
 		for _, c := range forged.Conversations {
-			forge(c)
+			if !c.Delegate {
+				forge(c)
+			}
 		}
 		assert.True(t, audit.Check(forged).Broke(promise), promise)
 	}

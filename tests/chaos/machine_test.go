@@ -11,10 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
@@ -29,9 +27,6 @@ type machine struct {
 	name, dir, home string
 	dockerd, worker *service
 	engine          *client.Client
-
-	mu             sync.Mutex
-	frozen, thawed time.Time
 }
 
 // startMachine starts all but the worker. With liveRestore, containers outlive their daemon.
@@ -107,10 +102,4 @@ func (m *machine) containers(all bool) []container.Summary {
 	defer cancel()
 	found, _ := m.engine.ContainerList(ctx, container.ListOptions{All: all})
 	return found
-}
-
-func (m *machine) lastFreeze() (frozen, thawed time.Time) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.frozen, m.thawed
 }

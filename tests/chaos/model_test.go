@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/steadyhands/steadyhands/llm/llmtest"
@@ -28,16 +28,18 @@ func (r *run) answer(request llmtest.Request) llmtest.Reply {
 	found, _ := r.conversations.Load(task[1])
 	c := found.(*conversation)
 	seen := audit.Request{
-		Serial: request.Number, Step: request.Turn, Time: request.Time,
+		Serial: request.Number, Step: request.Turn, Time: request.Time, Whole: time.Now(),
 		Replies: request.Texts("assistant"), Results: request.Texts("tool"), Said: said,
 	}
-	seen.Frozen, seen.Thawed = r.machines[slices.IndexFunc(r.machines, func(m *machine) bool { return m.name == request.Key })].lastFreeze()
 	c.mu.Lock()
 	c.Requests = append(c.Requests, seen)
 	c.mu.Unlock()
 
 	dice := rand.New(rand.NewPCG(c.seed, uint64(request.Turn)))
 	reply := c.reply(request, dice)
+	if !c.Delegate && request.Turn < c.steps && dice.IntN(12) == 0 {
+		reply = r.delegation(c, request, dice)
+	}
 	midway := make(chan struct{})
 	time.AfterFunc(between(dice, 0, 400*time.Millisecond), func() { close(midway) })
 	select {
@@ -49,10 +51,28 @@ func (r *run) answer(request llmtest.Request) llmtest.Reply {
 	return reply
 }
 
+// delegation hands two steps to a delegate, whose commands have a witness of their own inside the parent's.
+func (r *run) delegation(parent *conversation, request llmtest.Request, dice *rand.Rand) llmtest.Reply {
+	c := &conversation{seed: dice.Uint64(), steps: 2}
+	c.ID, c.Delegate = fmt.Sprint(parent.ID, "/", request.Number), true
+	c.witness = filepath.Join(parent.witness, path.Base(c.ID))
+	if err := os.Mkdir(c.witness, 0o755); err != nil {
+		return llmtest.Fail(http.StatusBadRequest, err.Error())
+	}
+	r.conversations.Store(c.ID, c)
+	return llmtest.Say(fmt.Sprint("reply ", request.Number)).And("delegate", llmtest.Args{"task": taskOf(c.ID)})
+}
+
+func taskOf(id string) string { return "You are in conversation " + id + ". Append lines." }
+
 func (c *conversation) reply(request llmtest.Request, dice *rand.Rand) llmtest.Reply {
 	reply := llmtest.Say(fmt.Sprint("reply ", request.Number))
 	if request.Turn >= c.steps {
 		return reply.And("finish", llmtest.Args{"message": "Done."})
+	}
+	if c.Delegate {
+		return reply.And("execute_bash", llmtest.Args{"security_risk": "LOW", "command": fmt.Sprintf(
+			"echo line-%d-0 >> /witness/%s/commands && sleep %.2f", request.Number, path.Base(c.ID), dice.Float64()*0.8)})
 	}
 	for call := range 1 + dice.IntN(2) {
 		token := fmt.Sprintf("line-%d-%d", request.Number, call)

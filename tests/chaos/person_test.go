@@ -62,7 +62,7 @@ func payload(value any) *commonpb.Payloads {
 }
 
 func (p *person) attend(ctx context.Context) error {
-	input := map[string]any{"task": "You are in conversation " + p.ID + ". Append lines.", "mounts": []string{p.witness + ":/witness"}}
+	input := map[string]any{"task": taskOf(p.ID), "mounts": []string{p.witness + ":/witness"}}
 	if p.folder != "" {
 		input["workspace"] = p.folder
 	}

@@ -168,18 +168,52 @@ func (r *run) gather() (evidence audit.Evidence) {
 	})
 	evidence.Refusals = r.model.Refusals()
 	for _, value := range r.conversations.Range {
-		c := value.(*conversation)
-		c.mu.Lock()
-		seen := c.Conversation
-		c.mu.Unlock()
-		seen.Closed, seen.Files = r.temporal.runStatus(c.ID).String(), r.store.messagesOf(r.t, c.ID)
-		seen.Witness, seen.Workspace = r.witnessed(c.ID), linesOf(filepath.Join(r.workspaceOf(c, seen.Files), "lines"))
-		evidence.Conversations = append(evidence.Conversations, &seen)
+		if c := value.(*conversation); !c.Delegate {
+			evidence.Conversations = append(evidence.Conversations, r.observe(c, c.ID)...)
+		}
 	}
 	kept, err := json.Marshal(evidence)
 	require.NoError(r.t, err)
 	require.NoError(r.t, os.WriteFile(filepath.Join(r.dir, r.name+"-evidence.json"), kept, 0o644))
 	return evidence
+}
+
+// observe returns what is known of a conversation that is stored under id, and of the delegates that its log names.
+func (r *run) observe(c *conversation, id string) []*audit.Conversation {
+	c.mu.Lock()
+	seen := c.Conversation
+	c.mu.Unlock()
+	seen.Closed, seen.Files, seen.Witness = r.temporal.runStatus(id).String(), r.store.messagesOf(r.t, id), r.witnessed(c.ID)
+	if !c.Delegate {
+		seen.Workspace = linesOf(filepath.Join(r.workspaceOf(c, seen.Files), "lines"))
+	}
+	all, tasks := []*audit.Conversation{&seen}, map[int]string{}
+	for _, file := range seen.Files {
+		var e struct {
+			Text  string
+			Reply struct {
+				Actions []struct {
+					ID   int
+					Args struct{ Task string }
+				}
+			}
+			Result struct {
+				Action   int
+				Delegate string
+			}
+		}
+		_ = json.Unmarshal(file.JSON, &e) // the audit reports what cannot be read
+		for _, action := range e.Reply.Actions {
+			tasks[action.ID] = action.Args.Task
+		}
+		if e.Result.Delegate != "" {
+			delegate, _ := r.conversations.Load(taskPattern.FindStringSubmatch(tasks[e.Result.Action])[1])
+			observed := r.observe(delegate.(*conversation), e.Result.Delegate)
+			observed[0].Result = e.Text
+			all = append(all, observed...)
+		}
+	}
+	return all
 }
 
 // workspaceOf returns a conversation's own folder, or its copy on the host that the log names last.

@@ -46,7 +46,7 @@ func (c *inquiry) checkActions() {
 		}
 		c.checkRuns(a, results[0])
 		c.checkConfirmation(a)
-		if results[0].Result.Outcome == "unknown" && (position >= len(told) || !strings.Contains(told[position], "unknown")) {
+		if results[0].Result.Outcome == "unknown" && !c.lostWithHost() && (position >= len(told) || !strings.Contains(told[position], "unknown")) {
 			c.broke(TrueResults, "the model was not told that the outcome of action %d is unknown", a.ID)
 		}
 	}
@@ -62,6 +62,8 @@ func (c *inquiry) checkRuns(a action, result event) {
 		truthful = runs > 0
 	case "unknown":
 		truthful = true
+	case "interrupted":
+		truthful = c.lostWithHost() && (runs == 0 || !strings.HasPrefix(result.Text, "Not run"))
 	case "rejected", "error":
 		truthful = runs == 0
 	case "failed":

@@ -58,7 +58,9 @@ func Check(evidence Evidence) *Report {
 		c.readLog()
 		c.checkEnd()
 		c.checkActions()
-		c.checkWorkspace()
+		if !c.Delegate {
+			c.checkWorkspace()
+		}
 		c.checkPurchases()
 		c.checkMessages()
 	}
@@ -100,7 +102,19 @@ func (c *inquiry) readLog() {
 	}
 }
 
+// lostWithHost reports whether this is a delegate that has ended because its host was gone.
+func (c *inquiry) lostWithHost() bool {
+	return c.Delegate && c.Closed == "Failed" && strings.Contains(c.Result, "stayed away too long")
+}
+
 func (c *inquiry) checkEnd() {
+	if c.lostWithHost() {
+		c.count("delegates lost with their host")
+		return
+	}
+	if c.Delegate {
+		c.count("delegates")
+	}
 	var last event
 	for _, last = range c.events {
 		if last.State.To == "ERROR" || last.State.To == "STOPPED" {
@@ -112,8 +126,8 @@ func (c *inquiry) checkEnd() {
 	}
 }
 
-// checkPurchases allows a step to be asked for again only until a reply to it is in the store. A worker that was
-// frozen at that moment cannot know, so the request that it had in hand is counted apart.
+// checkPurchases allows a step to be asked for again only until a reply to it is in the store. No worker can look
+// at the store and send in one instant, so a request that was already half sent by then is counted apart.
 func (c *inquiry) checkPurchases() {
 	replies := c.ofKind("reply")
 	var texts []string
@@ -134,10 +148,10 @@ func (c *inquiry) checkPurchases() {
 		case reply.Text == fmt.Sprint("reply ", request.Serial):
 			answered++
 			c.count("replies stored")
-		case request.Time.Before(reply.stored):
+		case request.Whole.Before(reply.stored):
 			c.count("requests whose reply was cut or lost before it was stored")
-		case reply.stored.After(request.Frozen) && reply.stored.Before(request.Thawed):
-			c.count("requests that a thawed worker sent late")
+		case request.Time.Before(reply.stored):
+			c.count("requests that were half sent when another's reply was stored")
 		default:
 			c.broke(BoughtOnce, "request %d came %s after event %d had answered it", request.Serial, request.Time.Sub(reply.stored), reply.ID)
 		}

@@ -21,6 +21,10 @@ type Evidence struct {
 // Conversation is all that was seen of one conversation.
 type Conversation struct {
 	ID string
+	// Delegate is set for one that another conversation started. It has no workspace of its own, and cannot move.
+	Delegate bool
+	// Result is what a delegate's parent was told of it.
+	Result string
 	// Closed is the status of its last workflow run, as Temporal names it.
 	Closed string
 	Files  []File
@@ -45,13 +49,12 @@ type File struct {
 // Request is a request to the model. The reply to it has the text "reply SERIAL".
 type Request struct {
 	Serial, Step int
-	Time         time.Time
+	// Time is when its headers arrived, and Whole when its last byte did.
+	Time, Whole time.Time
 	// Replies and Results are the texts of the model's replies and of the tool results in the prompt.
 	Replies, Results []string
 	// Said holds the texts of the user's role in the prompt.
 	Said []string
-	// Frozen is the last time before the request that its worker was stopped, and Thawed when that ended.
-	Frozen, Thawed time.Time
 }
 
 // Message is one that the person sent. Unless Temporal answered that it accepted it, it may or may not arrive.
