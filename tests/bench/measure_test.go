@@ -7,6 +7,7 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -182,16 +183,24 @@ func memoryOf(roots ...int) (total footprint) {
 	return total
 }
 
-// rootsOf returns a user's supervisor, and the engine's process for each of the user's containers.
+// shimsOf returns the engine's process for each of a user's containers.
+func shimsOf(u *rig.User) (shims []int) {
+	containers := slices.Collect(maps.Values(u.Containers()))
+	for pid, p := range processes() {
+		if slices.ContainsFunc(containers, func(id string) bool { return strings.Contains(p.command, id) }) {
+			shims = append(shims, pid)
+		}
+	}
+	return shims
+}
+
+// rootsOf returns a user's supervisor and runners.
 func rootsOf(u *rig.User) []int {
-	server, containers := u.Server().PID, u.Containers()
-	all := processes()
+	server, shims, all := u.Server().PID, shimsOf(u), processes()
 	roots := []int{all[server].parent}
 	for pid, p := range all {
-		for _, id := range containers {
-			if strings.Contains(p.command, id) {
-				roots = append(roots, pid)
-			}
+		if slices.Contains(shims, p.parent) {
+			roots = append(roots, pid)
 		}
 	}
 	return roots

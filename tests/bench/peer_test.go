@@ -26,8 +26,6 @@ type contender interface {
 	course(steps int, command string) *course
 	// launcher readies a new workspace, and returns what launches the agent in it.
 	launcher(b *testing.B, c *course) func() *rig.Process
-	// helpers are the processes that work for it beside those that were launched.
-	helpers() []int
 }
 
 type steady struct{ user *rig.User }
@@ -40,7 +38,6 @@ func newSteady(b *testing.B) steady {
 }
 
 func (s steady) course(steps int, command string) *course { return ours(steps, command) }
-func (s steady) helpers() []int                           { return rootsOf(s.user) }
 
 func (s steady) launcher(b *testing.B, c *course) func() *rig.Process {
 	u := s.user.For(b, nil)
@@ -59,8 +56,6 @@ func newCodex(b *testing.B) codex {
 	}
 	return codex{testenv.Program(b, "codex"), string(config)}
 }
-
-func (codex) helpers() []int { return nil }
 
 func (codex) course(steps int, command string) *course {
 	return &course{steps: steps, end: llmtest.Say("Done."), command: func(step int) llmtest.Reply {
@@ -123,53 +118,63 @@ func BenchmarkPeerLaunch(b *testing.B) {
 	report(b, map[string]float64{"ours-ms": own, "codex-ms": peer, "ours/codex": own / peer})
 }
 
-// BenchmarkPeerTwenty runs 20 conversations of 150 steps at once. The clock starts when all have taken a step, and
-// memory is read while all wait for their last reply. Detached leaves out our 20 `steady run` that only watch.
-func BenchmarkPeerTwenty(b *testing.B) {
+// twenty runs 20 conversations of 150 steps at once. The clock starts when all have taken a step, and weigh is called
+// with the launched processes while all wait for their last reply.
+func twenty(b *testing.B, who contender, weigh func(launched []int)) (stepsASecond float64) {
 	const conversations, steps = 20, 150
-	run := func(who contender) (rate float64, memory, detached footprint) {
-		var warm, last sync.WaitGroup
-		warm.Add(conversations)
-		last.Add(conversations)
-		measured := make(chan struct{})
-		var starts []func() *rig.Process
-		for range conversations {
-			c := who.course(steps+1, "echo step %d")
-			c.at = func(step int) {
-				switch step {
-				case 1:
-					warm.Done()
-					warm.Wait()
-				case steps + 1:
-					last.Done()
-					<-measured
-				}
+	var warm, last sync.WaitGroup
+	warm.Add(conversations)
+	last.Add(conversations)
+	measured := make(chan struct{})
+	var starts []func() *rig.Process
+	for range conversations {
+		c := who.course(steps+1, "echo step %d")
+		c.at = func(step int) {
+			switch step {
+			case 1:
+				warm.Done()
+				warm.Wait()
+			case steps + 1:
+				last.Done()
+				<-measured
 			}
-			starts = append(starts, who.launcher(b, c.start(b)))
 		}
-		var launched []*rig.Process
-		var pids []int
-		for _, start := range starts {
-			p := start()
-			launched, pids = append(launched, p), append(pids, p.PID())
-		}
-		warm.Wait()
-		began := time.Now()
-		last.Wait()
-		rate, memory = conversations*steps/time.Since(began).Seconds(), memoryOf(append(pids, who.helpers()...)...)
-		detached = memoryOf(who.helpers()...)
-		close(measured)
-		for _, p := range launched {
-			finish(b, p)
-		}
-		return rate, memory, detached
+		starts = append(starts, who.launcher(b, c.start(b)))
 	}
-	peerRate, peer, _ := run(newCodex(b))
-	ownRate, own, detached := run(newSteady(b))
-	report(b, map[string]float64{
-		"ours-steps/s": ownRate, "codex-steps/s": peerRate, "steps-ours/codex": ownRate / peerRate,
-		"ours-rss-MB": own.rss, "codex-rss-MB": peer.rss, "rss-ours/codex": own.rss / peer.rss,
-		"ours-pss-MB": own.pss, "codex-pss-MB": peer.pss, "pss-ours/codex": own.pss / peer.pss,
-		"detached-rss-MB": detached.rss, "detached-pss-MB": detached.pss,
+	var launched []*rig.Process
+	var pids []int
+	for _, start := range starts {
+		p := start()
+		launched, pids = append(launched, p), append(pids, p.PID())
+	}
+	warm.Wait()
+	began := time.Now()
+	last.Wait()
+	stepsASecond = conversations * steps / time.Since(began).Seconds()
+	weigh(pids)
+	close(measured)
+	for _, p := range launched {
+		finish(b, p)
+	}
+	return stepsASecond
+}
+
+// BenchmarkPeerTwenty weighs our processes in three parts: those that do the work, the process that Docker keeps for
+// each container, and the 20 `steady run` that only watch.
+func BenchmarkPeerTwenty(b *testing.B) {
+	figures := map[string]float64{}
+	note := func(name string, memory footprint) {
+		figures[name+"-rss-MB"], figures[name+"-pss-MB"] = memory.rss, memory.pss
+	}
+	peer := twenty(b, newCodex(b), func(launched []int) { note("codex", memoryOf(launched...)) })
+	s := newSteady(b)
+	own := twenty(b, s, func(launched []int) {
+		working := rootsOf(s.user)
+		note("working", memoryOf(working...))
+		note("with-docker", memoryOf(append(working, shimsOf(s.user)...)...))
+		note("watching", memoryOf(launched...))
 	})
+	figures["ours-steps/s"], figures["codex-steps/s"], figures["steps-ours/codex"] = own, peer, own/peer
+	figures["working-rss/codex"] = figures["working-rss-MB"] / figures["codex-rss-MB"]
+	report(b, figures)
 }

@@ -138,7 +138,7 @@ func BenchmarkTwoHundredActive(b *testing.B) {
 	server := u.Server().PID
 	before := processes()[server].cpu
 	last.Wait()
-	cpu, memory := processes()[server].cpu-before, memoryOf(rootsOf(u)...)
+	cpu, memory := processes()[server].cpu-before, memoryOf(append(rootsOf(u), shimsOf(u)...)...)
 	close(measured)
 	for i := range conversations {
 		status, err := steady.Wait(b.Context(), fmt.Sprint("active", i), client.Ended)
