@@ -65,6 +65,7 @@ func tuning() dc.StaticClient {
 		dc.ExternalPayloadsEnabled.Key():                             false,
 		dc.ReplicationProcessorSchedulerWorkerCount.Key():            1,
 		dc.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+		dc.XDCCacheMaxSizeBytes.Key():                                0,
 		dc.EnableServerVersionCheck.Key():                            false,
 	}
 }
