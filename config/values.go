@@ -61,7 +61,10 @@ func convert(from, to reflect.Value) (any, error) {
 		err := json.Unmarshal([]byte(text), &parsed)
 		return parsed, err
 	case isText && to.Kind() != reflect.String && to.Kind() != reflect.Interface:
-		return strings.TrimSpace(text), nil
+		if text = strings.TrimSpace(text); text == "" {
+			return nil, errWrongType // it would be read as 0 or false
+		}
+		return text, nil
 	case from.Kind() == reflect.Bool && (to.CanInt() || to.CanFloat() || to.Kind() == reflect.String),
 		from.CanFloat() && to.CanInt() && from.Float() != math.Trunc(from.Float()):
 		return nil, errWrongType
