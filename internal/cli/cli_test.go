@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/steadyhands/steadyhands/checkpoint"
 	"github.com/steadyhands/steadyhands/event"
+	"github.com/steadyhands/steadyhands/internal/cli/display"
 	"github.com/steadyhands/steadyhands/store"
 )
 
@@ -152,7 +154,7 @@ func TestBadInputStartsNothing(t *testing.T) {
 func TestFlagsMeanTheSameFromAnyFolder(t *testing.T) {
 	sh := newShell(t)
 	sh.env["LEVEL"] = "3"
-	s := &session{program: Steady, env: sh.env}
+	s := &session{program: Steady, env: sh.env, err: display.NewScreen(io.Discard, nil)}
 	require.NoError(t, s.load())
 	cmd := &cobra.Command{}
 	flags := s.addStartFlags(cmd)
@@ -194,7 +196,7 @@ func TestReviewNeedsOnlyTheStore(t *testing.T) {
 func TestWorkOnACopyIsUnappliedUntilApply(t *testing.T) {
 	sh := newShell(t)
 	sh.storeWork("work")
-	s := &session{program: Steady, env: sh.env}
+	s := &session{program: Steady, env: sh.env, err: display.NewScreen(io.Discard, nil)}
 	require.NoError(t, s.load())
 	require.NoError(t, s.openStore(t.Context()))
 	h, err := s.housekeeper(t.Context())
