@@ -63,3 +63,19 @@ func TestADeployLeavesCommandsRunning(t *testing.T) {
 	assert.Equal(t, "old\n"+container[:12]+"\n[exit code 0]", results[2].Text)
 	assert.Equal(t, "once\n", u.Read("late.txt"))
 }
+
+func TestADrainGivesUpOnAModelCallThatDoesNotEnd(t *testing.T) {
+	endless := llmtest.Say("This reply stops halfway.")
+	endless.Pause = make(chan struct{})
+	u := fleetUser(t, llmtest.Sequence(endless, llmtest.Finish("Done.")))
+	a := fleetHost(u, "a")
+	old := a.StartWorker(nil)
+	u.Must("run", "--empty", "--detach", "--id", "cut", "Work.")
+	rig.Until(t, "the model call", func() bool { return u.Model.Count() == 1 })
+
+	old.Signal(syscall.SIGTERM)
+	assert.Zero(t, old.Wait().Code, old.Output())
+	a.StartWorker(nil)
+	assert.Equal(t, "Done.\n", u.Must("wait", "cut").Stdout)
+	assert.Equal(t, 2, u.Model.Count())
+}
