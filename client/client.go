@@ -28,6 +28,8 @@ type Client struct {
 	Pace time.Duration
 	// Config, if set, holds the keys and secrets that are masked in what the caller says.
 	Config *config.Config
+	// Embedded says that the worker is the home's own, so that its folders are this machine's.
+	Embedded bool
 	// Introduce, if set, is called before a conversation is started or moved on. It hands the caller's keys, and
 	// the named secrets, to the embedded worker.
 	Introduce func(ctx context.Context, id string, secrets []string) error

@@ -26,8 +26,8 @@ func (c *Client) Fork(ctx context.Context, from, to string, at int, settings eve
 	if at < 0 {
 		at = log.Len() - 1
 		origin.length, origin.mark = log.Len(), log.Len()
-		// Only the embedded worker's folders are sure to be this machine's, and one in use holds half-done work.
-		if state := base.Status.State; c.Introduce != nil && (state.Ended() || state.NeedsPerson()) {
+		// A folder in use holds half-done work.
+		if state := base.Status.State; c.Embedded && (state.Ended() || state.NeedsPerson()) {
 			origin.folder = base.Status.Workspace
 		}
 	}

@@ -50,7 +50,7 @@ func (s *session) openStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.client = &client.Client{Store: files, TaskQueue: s.cfg.Worker.TaskQueue, Config: s.cfg}
+	s.client = &client.Client{Store: files, TaskQueue: s.cfg.Worker.TaskQueue, Config: s.cfg, Embedded: s.embedded}
 	if !s.err.Terminal {
 		s.client.Pace = unwatchedPace
 	}
