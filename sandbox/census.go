@@ -17,8 +17,14 @@ type census struct {
 	Root string `json:"root"`
 	// Known holds the marks of the hooks and settings that were there.
 	Known []string `json:"known,omitempty"`
-	// Frozen holds the inodes of the read-only mounts, by path from Root. While one stays, only the host can change it.
-	Frozen map[string]uint64 `json:"frozen,omitempty"`
+	// Frozen identifies the read-only mounts, by path from Root. While one stays, only the host can change it.
+	Frozen map[string]identity `json:"frozen,omitempty"`
+}
+
+// identity tells a file from one that replaces it, which may be given the same inode.
+type identity struct {
+	Inode uint64 `json:"inode"`
+	Born  int64  `json:"born"`
 }
 
 // trigger is a file, or one setting in a file, that could make git run something.
@@ -32,10 +38,10 @@ type trigger struct {
 // takeCensus looks at each folder that the guard shares.
 func (g *guard) takeCensus(ctx context.Context, home string) (all []census, err error) {
 	for _, dir := range g.shared {
-		c := census{Root: dir, Frozen: map[string]uint64{}}
+		c := census{Root: dir, Frozen: map[string]identity{}}
 		for _, m := range g.mounts {
-			if info, err := os.Lstat(m.Source); err == nil && m.ReadOnly && within(dir, m.Source) {
-				c.Frozen[strings.TrimPrefix(m.Source, dir+"/")] = inode(info)
+			if is, err := identify(m.Source); err == nil && m.ReadOnly && within(dir, m.Source) {
+				c.Frozen[strings.TrimPrefix(m.Source, dir+"/")] = is
 			}
 		}
 		err := c.eachTrigger(ctx, findRepositories(ctx, dir, home), func(_ *os.Root, found []trigger) {
@@ -50,8 +56,6 @@ func (g *guard) takeCensus(ctx context.Context, home string) (all []census, err 
 	}
 	return all, nil
 }
-
-func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
 // findRepositories lists, by path from dir, the folders that git could take for a repository, bare ones included.
 // It stays out of the home, which no container sees.
@@ -102,18 +106,18 @@ func (c *census) eachTrigger(ctx context.Context, gitDirs []string, use func(*os
 	return ctx.Err()
 }
 
-func (c *census) stillFrozen(root *os.Root, path string) bool {
+func (c *census) stillFrozen(path string) bool {
 	was, frozen := c.Frozen[path]
 	if !frozen {
 		return false
 	}
-	info, err := root.Lstat(path)
-	return err == nil && inode(info) == was
+	is, err := identify(filepath.Join(c.Root, path))
+	return err == nil && is == was
 }
 
 func (c *census) hooks(root *os.Root, dir string) (found []trigger) {
 	info, err := root.Lstat(dir)
-	if err != nil || info.Mode().IsRegular() || c.stillFrozen(root, dir) {
+	if err != nil || info.Mode().IsRegular() || c.stillFrozen(dir) {
 		return nil
 	}
 	if !info.IsDir() || info.Mode()&0o400 == 0 { // git runs hooks from a folder that it cannot list, too
@@ -155,7 +159,7 @@ func wholeFile(root *os.Root, path string, info fs.FileInfo) trigger {
 	target, _ := root.Readlink(path)
 	content, err := readPlainFile(root, path)
 	if err != nil || target != "" {
-		content = fmt.Append(nil, target, inode(info), info.Size(), info.ModTime().UnixNano())
+		content = fmt.Append(nil, target, info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano())
 	}
 	return trigger{path: path, mark: digest(path, string(content))}
 }

@@ -45,7 +45,7 @@ func (c *census) disarm(ctx context.Context, gitDirs []string) (notes []string, 
 		var settings []gitEntry
 		for _, t := range found {
 			switch {
-			case slices.Contains(c.Known, t.mark) || c.stillFrozen(root, t.path):
+			case slices.Contains(c.Known, t.mark) || c.stillFrozen(t.path):
 			case t.entry != nil:
 				settings = append(settings, *t.entry)
 			default:

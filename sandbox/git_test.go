@@ -134,3 +134,18 @@ func TestAHomeInsideTheWorkspaceIsHidden(t *testing.T) {
 	assert.Empty(t, r.ok("ls state/steady"))
 	r.refuses("touch state/steady/x", "mv state old")
 }
+
+func TestAReplacementWithTheSameInodeIsNotTakenForTheFrozenFile(t *testing.T) {
+	c := census{Root: t.TempDir()}
+	onHost(t, c.Root, "touch first; sleep 0.05; touch config")
+	first, err := identify(filepath.Join(c.Root, "first"))
+	require.NoError(t, err)
+	current, err := identify(filepath.Join(c.Root, "config"))
+	require.NoError(t, err)
+
+	c.Frozen = map[string]identity{"config": current}
+	assert.True(t, c.stillFrozen("config"))
+	first.Inode = current.Inode
+	c.Frozen["config"] = first
+	assert.False(t, c.stillFrozen("config"))
+}
