@@ -56,8 +56,10 @@ func run(options shell.Options) error {
 
 // serveStdio reads on after the end of stdin, since an engine that restarts may open it again.
 func (s *server) serveStdio() {
+	_ = syscall.SetNonblock(syscall.Stdin, true) // a read that blocks only costs more
+	stdin := os.NewFile(uintptr(syscall.Stdin), "stdin")
 	for {
-		s.serve(os.Stdin, os.Stdout)
+		s.serve(stdin, os.Stdout)
 		time.Sleep(time.Second)
 	}
 }

@@ -3,8 +3,8 @@
 package proc
 
 import (
-	"errors"
 	"os"
+	"os/signal"
 	"slices"
 	"sync"
 	"syscall"
@@ -23,7 +23,6 @@ type Process struct {
 type Reaper struct {
 	mu       sync.Mutex
 	children map[int]*Process
-	started  chan struct{}
 	// Orphans gets a value after an orphan has ended.
 	Orphans chan struct{}
 }
@@ -31,8 +30,10 @@ type Reaper struct {
 // NewReaper makes this program the parent of all orphans below it, where the system allows that.
 func NewReaper() *Reaper {
 	adoptOrphans()
-	r := &Reaper{children: map[int]*Process{}, started: make(chan struct{}, 1), Orphans: make(chan struct{}, 1)}
-	go r.reap()
+	r := &Reaper{children: map[int]*Process{}, Orphans: make(chan struct{}, 1)}
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, syscall.SIGCHLD)
+	go r.reap(ended)
 	return r
 }
 
@@ -45,18 +46,17 @@ func (r *Reaper) Start(path string, args, env []string, fds []uintptr) (*Process
 		return nil, &os.PathError{Op: "start", Path: path, Err: err}
 	}
 	r.children[pid] = &Process{PID: pid, Done: make(chan struct{})}
-	nudge(r.started)
 	return r.children[pid], nil
 }
 
-func (r *Reaper) reap() {
+// reap waits for a signal and not in a system call, which would keep the Go runtime's monitor thread busy.
+func (r *Reaper) reap(ended <-chan os.Signal) {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
-		if errors.Is(err, syscall.ECHILD) {
-			<-r.started
-		} else if err == nil {
+		if pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil); pid > 0 {
 			r.collect(pid, status)
+		} else {
+			<-ended
 		}
 	}
 }
@@ -108,9 +108,9 @@ func (p *Process) Family() []int {
 }
 
 // Signal sends a signal to p's family.
-func (p *Process) Signal(signal syscall.Signal) {
+func (p *Process) Signal(which syscall.Signal) {
 	for _, pid := range p.Family() {
-		_ = syscall.Kill(pid, signal) // it may have ended meanwhile
+		_ = syscall.Kill(pid, which) // it may have ended meanwhile
 	}
 }
 
