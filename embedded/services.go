@@ -65,6 +65,10 @@ func (s *Server) startServices(at endpoint, state, visibility *database) (err er
 	if err := server.Start(); err != nil {
 		return err
 	}
+	// The frontend would wait a second for long polls, whose callers lose nothing when they are cut off.
+	if frontend, err := grpcServerOf(server, primitives.FrontendService); err == nil {
+		s.onClose(func() error { frontend.Stop(); return nil })
+	}
 	s.onClose(s.shortcut.close)
 	if err := s.shortcut.open(server); err != nil {
 		s.log.to.Warn("calls within the process take the network, which is slower", "cause", err)
