@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -87,20 +86,13 @@ func configure(given *config.Config, model LLM) (_ *config.Config, err error) {
 }
 
 // occupy takes a conversation's folder, and fits the settings and the configuration to a worker in this process.
-func (r *runtime) occupy(folder host.Guest, options *Options) (err error) {
+func (r *runtime) occupy(folder host.Guest, options *Options) error {
 	if err := r.lock(folder); err != nil {
 		return fmt.Errorf("opening conversation %s: %w", options.ID, err)
 	}
 	cfg, settings := r.config, &options.Settings
-	if settings.Workspace != "" {
-		if settings.Workspace, err = filepath.Abs(settings.Workspace); err != nil {
-			return err
-		}
-	}
-	if _, missing := os.Stat(settings.Repo); missing == nil {
-		if settings.Repo, err = filepath.Abs(settings.Repo); err != nil {
-			return err
-		}
+	if err := settings.ResolveFolder(); err != nil {
+		return err
 	}
 	settings.Sandbox = cmp.Or(settings.Sandbox, cfg.Sandbox.Kind)
 	cfg.Worker.TaskQueue = "steady-sdk-" + folder.Name()
@@ -114,7 +106,7 @@ func (r *runtime) occupy(folder host.Guest, options *Options) (err error) {
 
 // allow lets the worker do what this program asks, and no more: on an outside service others can reach its task queue.
 func allow(cfg *config.Config, asked Settings) {
-	if folder := cmp.Or(asked.Workspace, asked.Repo); filepath.IsAbs(folder) {
+	if folder := asked.Folder(); folder != "" {
 		cfg.Worker.WorkspaceRoots = slices.Concat(cfg.Worker.WorkspaceRoots, []string{folder})
 	}
 	cfg.Worker.AllowLocal = cfg.Worker.AllowLocal || asked.Sandbox == event.SandboxLocal

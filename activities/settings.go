@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -37,15 +36,9 @@ func union(first, second []string) []string {
 	return append(slices.DeleteFunc(slices.Clone(first), func(item string) bool { return slices.Contains(second, item) }), second...)
 }
 
-// remoteRepo matches the URLs and the user@host:path form of git. Whatever else names a repository is a local path.
-var remoteRepo = regexp.MustCompile(`^((https?|ssh|git)://|[\w.-]+@[\w.-]+:)`)
-
 // permit refuses settings that reach further than the worker's configuration allows.
 func (a *Activities) permit(settings event.Settings, cfg *config.Config) error {
-	folder := settings.Workspace
-	if settings.Repo != "" && !remoteRepo.MatchString(settings.Repo) {
-		folder = strings.TrimPrefix(settings.Repo, "file://")
-	}
+	folder := settings.Folder()
 	if settings.Workspace != "" && !filepath.IsAbs(settings.Workspace) {
 		return fmt.Errorf("the workspace %q is not an absolute path; give the whole path on the worker's host", settings.Workspace)
 	}

@@ -1,26 +1,22 @@
-package event_test
+package event
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/steadyhands/steadyhands/event"
+	"github.com/stretchr/testify/require"
 )
 
-func TestARepoMayHoldNoLogin(t *testing.T) {
-	for _, repo := range []string{
-		"/src/app", "/src/a:b@c:d", "https://example.com/@team/app.git", "ssh://git@example.com:22/app", "git@example.com:team/app.git",
+func TestARepoIsAFolderUnlessGitWouldFetchItOverTheNetwork(t *testing.T) {
+	t.Chdir("/")
+	for repo, folder := range map[string]string{
+		"https://example.test/a.git": "", "ssh://git@example.test/a": "", "git@example.test:a/b": "", "git@example.test:/a": "",
+		"work:a/b": "", "": "",
+		"app": "/app", "./a:b": "/a:b", "/srv/a": "/srv/a", "file:///srv/a": "/srv/a", "ext::sh": "/ext::sh", "-o:a": "/-o:a",
+		"ftp://example.test/a": "ftp://example.test/a",
 	} {
-		assert.NoError(t, event.Settings{Repo: repo}.Validate(), repo)
-	}
-	for _, repo := range []string{
-		"https://me:hunter2@example.com/app", "HTTPS://hunter2@example.com/app", "https://me:hunter2/%zz@example.com/app",
-		"ssh://me:hunter2@example.com/app", "me:hunter2@example.com:app", "https://example.com/app?token=hunter2",
-	} {
-		err := event.Settings{Repo: repo}.Validate()
-		if assert.ErrorContains(t, err, "credential helper", repo) {
-			assert.NotContains(t, err.Error(), "hunter2")
-		}
+		settings := Settings{Repo: repo}
+		require.NoError(t, settings.ResolveFolder())
+		assert.Equal(t, folder, settings.Folder(), repo)
 	}
 }

@@ -4,11 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -81,22 +78,6 @@ func (s Settings) Validate() error {
 			"so give the plain URL, and let a git credential helper or an SSH agent log in")
 	}
 	return nil
-}
-
-// passwordBeforeHost matches USER:PASSWORD@ at the start of an address without a scheme.
-var passwordBeforeHost = regexp.MustCompile(`^[^/@:]*:[^/@]*@.*:`)
-
-// holdsLogin reports whether a repository's address may hold a secret. Over HTTP a token can be the user's name.
-func holdsLogin(repo string) bool {
-	if !strings.Contains(repo, "://") {
-		return passwordBeforeHost.MatchString(repo)
-	}
-	address, err := url.Parse(repo)
-	if err != nil {
-		return true
-	}
-	_, password := address.User.Password()
-	return password || address.RawQuery != "" || address.User != nil && address.Scheme != "ssh"
 }
 
 // The kinds of sandbox.

@@ -72,16 +72,8 @@ func (f *startFlags) orHere(settings *event.Settings) (err error) {
 }
 
 func makeAbsolute(settings *event.Settings) (err error) {
-	if settings.Workspace != "" {
-		if settings.Workspace, err = filepath.Abs(settings.Workspace); err != nil {
-			return err
-		}
-	}
-	// As for git, a colon before the first slash marks a remote.
-	if first, _, _ := strings.Cut(settings.Repo, "/"); settings.Repo != "" && !strings.Contains(first, ":") {
-		if settings.Repo, err = filepath.Abs(settings.Repo); err != nil {
-			return err
-		}
+	if err := settings.ResolveFolder(); err != nil {
+		return err
 	}
 	for i, mount := range settings.Mounts {
 		host, inside, _ := strings.Cut(mount, ":")
