@@ -5,6 +5,7 @@ package activities
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 
 	"go.temporal.io/api/workflowservice/v1"
@@ -47,6 +48,8 @@ type Activities struct {
 	Options
 	mcp        *mcp.Pool
 	searchable searchability
+	// lanes is nil unless this worker shares its processors with Temporal.
+	lanes *lanes
 	// hasCallers is set where configurations come from callers, and not from whoever runs the worker.
 	hasCallers bool
 
@@ -60,7 +63,11 @@ func New(options Options) *Activities {
 	if !hasCallers {
 		options.ConfigOf = func(string) (*config.Config, bool, error) { return options.Config, false, nil }
 	}
-	return &Activities{Options: options, mcp: mcp.NewPool(), hasCallers: hasCallers, sessions: map[string]*session{}}
+	a := &Activities{Options: options, mcp: mcp.NewPool(), hasCallers: hasCallers, sessions: map[string]*session{}}
+	if options.Trusted {
+		a.lanes = newLanes(lanesPerProcessor*runtime.GOMAXPROCS(0), laneTime)
+	}
+	return a
 }
 
 // Register adds the activities to a worker.

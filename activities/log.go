@@ -12,7 +12,7 @@ import (
 )
 
 // saveInterval is how stale the step count in base_state.json may be while the state stays the same.
-const saveInterval = 5 * time.Second
+const saveInterval = 15 * time.Second
 
 func (s *session) load(ctx context.Context) error {
 	s.log = nil

@@ -43,6 +43,7 @@ type thinking struct {
 }
 
 func (a *Activities) step(ctx context.Context, in StepInput) (out StepOutput, err error) {
+	a.lanes.leave(in.ID)
 	err = a.within(ctx, in.Call, &out.Progress, func(ctx context.Context, s *session) error {
 		reply, err := s.storedReply(ctx, in.From)
 		if err == nil && reply == nil {
@@ -58,6 +59,9 @@ func (a *Activities) step(ctx context.Context, in StepInput) (out StepOutput, er
 		out.Ledger = s.totals()
 		return s.saveNowAndThen(ctx)
 	})
+	if err == nil {
+		a.lanes.enter(ctx, in.ID)
+	}
 	return out, err
 }
 
