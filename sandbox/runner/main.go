@@ -34,7 +34,7 @@ func main() {
 
 func run(options shell.Options) error {
 	// Many runners share a machine, so each stays small.
-	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
+	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(50)
 	// Caught, not ignored, so that commands start with the default handling. A stray `kill 1` does nothing.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGTERM)

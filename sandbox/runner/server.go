@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"time"
 
@@ -140,6 +141,11 @@ func (s *server) run(request wire.Request, send func(wire.Reply)) wire.Reply {
 func (s *server) files(request wire.Request, _ func(wire.Reply)) wire.Reply {
 	if request.Files == nil {
 		return wire.Reply{Error: "the request names no operation on files"}
+	}
+	// A search gains from a second processor. Commands do not, and waking it would cost each of them.
+	if op := request.Files.Op; op == files.OpGlob || op == files.OpGrep {
+		runtime.GOMAXPROCS(min(runtime.NumCPU(), 2))
+		defer runtime.GOMAXPROCS(1)
 	}
 	command := request.Command
 	response := files.Do(files.Env{
