@@ -21,7 +21,7 @@ func tuning() dc.StaticClient {
 	return dc.StaticClient{
 		// A task is picked up as soon as it is written, from a queue of one partition.
 		dc.TransferProcessorMaxPollRPS.Key():         unlimited,
-		dc.TimerProcessorMaxPollRPS.Key():            100,
+		dc.TimerProcessorMaxPollRPS.Key():            30,
 		dc.VisibilityProcessorMaxPollRPS.Key():       100,
 		dc.TransferProcessorMaxPollHostRPS.Key():     unlimited,
 		dc.TimerProcessorMaxTimeShift.Key():          100 * time.Millisecond,

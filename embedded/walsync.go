@@ -13,14 +13,18 @@ type walSync struct {
 	written atomic.Int64
 
 	mu      sync.Mutex
-	synced  atomic.Int64
+	synced  int64
 	running chan struct{}
 }
 
 // await returns once the first count commits are on disk.
 func (w *walSync) await(count int64) {
-	for w.synced.Load() < count {
+	for {
 		w.mu.Lock()
+		if w.synced >= count {
+			w.mu.Unlock()
+			return
+		}
 		running, leads := w.running, w.running == nil
 		if leads {
 			w.running = make(chan struct{})
@@ -44,7 +48,7 @@ func (w *walSync) lead() {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.synced.Store(covered)
+	w.synced = covered
 	close(w.running)
 	w.running = nil
 }
