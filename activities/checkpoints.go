@@ -52,6 +52,9 @@ func (a *Activities) snapshotAtStart(ctx context.Context, s *session, site *host
 	if err != nil {
 		return err
 	}
+	if owner := root.Ledger().Host; owner != a.Host.ID() {
+		return wrongHost(owner)
+	}
 	reply, _ := root.Open()
 	return site.BeforeDelegates(ctx, reply, momentOf(root))
 }

@@ -91,8 +91,6 @@ func (a *Activities) takeOver(ctx context.Context, s *session, site *host.Site, 
 			return err
 		}
 	}
-	if _, err := s.append(ctx, event.Event{Kind: event.KindPlacement, Placement: &placement}); err != nil || former == "" {
-		return err
-	}
-	return site.TakeOver(ctx, s.moment())
+	_, err := s.append(ctx, event.Event{Kind: event.KindPlacement, Placement: &placement})
+	return err
 }

@@ -72,6 +72,12 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (out PrepareO
 				return err
 			}
 		}
+		// Also on a retry, which finds the placement stored. An open action is that of an owner that came back in time.
+		if _, open := s.memory.Open(); in.Move && owner != "" && len(open) == 0 {
+			if err := site.TakeOver(ctx, s.moment()); err != nil {
+				return err
+			}
+		}
 		if err := a.snapshotAtStart(ctx, s, site); err != nil {
 			return err
 		}
