@@ -10,6 +10,8 @@ const (
 	lanesPerProcessor = 6
 	// laneTime is longer than a step with a quick command takes. A step that waits for anything then gives up its lane.
 	laneTime = 100 * time.Millisecond
+	// lanePatience ends the wait, during which there are no heartbeats, well before their timeout.
+	lanePatience = HeartbeatTimeout / 3
 )
 
 // lanes let only a few conversations at a time go from a stored reply to their next request. A crowd that shared the
@@ -33,6 +35,8 @@ func (l *lanes) enter(ctx context.Context, id string) {
 	select {
 	case l.taken <- struct{}{}:
 	case <-ctx.Done():
+		return
+	case <-time.After(lanePatience):
 		return
 	}
 	free := new(sync.OnceFunc(func() { <-l.taken }))
