@@ -87,7 +87,9 @@ func newcomer(t *testing.T) *rig.User {
 	u.CommitFiles("Add a sum", map[string]string{"sum.sh": "echo $(($1 - $2))\n", "test.sh": `[ "$(sh sum.sh 2 3)" = 5 ]` + "\n"})
 	u.Model = llmtest.New(t, mendTheSum)
 	u.Env["ANTHROPIC_BASE_URL"] = u.Model.URL
-	u.Env["PATH"] = filepath.Dir(rig.Binary(t, "steady")) + string(os.PathListSeparator) + u.Env["PATH"]
+	for _, program := range []string{"steady", "starter", "worker"} {
+		u.Env["PATH"] = filepath.Dir(rig.Binary(t, program)) + string(os.PathListSeparator) + u.Env["PATH"]
+	}
 	return u
 }
 
