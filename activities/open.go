@@ -107,7 +107,7 @@ func (a *Activities) create(ctx context.Context, s *session, cfg *config.Config,
 	}
 	s.base.Status.Task = s.masker.String(base.Status.Task)
 	s.describeSettings()
-	if err := store.WriteBase(ctx, s.files, s.base); err != nil {
+	if err := store.StartBase(ctx, s.files, &s.base); err != nil {
 		return err
 	}
 	s.ref = in.Ref

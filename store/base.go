@@ -79,13 +79,23 @@ func CreateBase(ctx context.Context, conv FileStore, base Base) error {
 	return putBase(ctx, conv.Create, base)
 }
 
-// WriteBase creates or replaces a conversation's base. It gives ErrConflict where the stored one was created at
-// another time and counts messages, which would be lost under their names.
-func WriteBase(ctx context.Context, conv FileStore, base Base) error {
-	if err := CreateBase(ctx, conv, base); !errors.Is(err, fs.ErrExist) {
+// StartBase stores the base of a conversation that has no messages yet. It keeps the time of an earlier try, since
+// somebody may be naming message 0 by it. It gives ErrConflict if another writer comes first.
+func StartBase(ctx context.Context, conv FileStore, base *Base) error {
+	held, err := ReadBase(ctx, conv)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if err = CreateBase(ctx, conv, *base); errors.Is(err, fs.ErrExist) {
+			return ErrConflict
+		}
 		return err
+	case err != nil:
+		return err
+	case held.Status.Events > 0:
+		return ErrConflict
 	}
-	return replaceBase(ctx, conv, base, func(held Base) bool { return held.Status.Events == 0 || held.Created.Equal(base.Created) })
+	base.Created, base.Revision = held.Created, held.Revision
+	return UpdateBase(ctx, conv, base)
 }
 
 // UpdateBase stores a base that was read and then changed, and advances its revision. It gives ErrConflict if another

@@ -48,7 +48,7 @@ func TestFullDisk(t *testing.T) {
 	_, err := log.Append(t.Context(), event.Event{Text: large})
 	require.ErrorIs(t, err, store.ErrFull)
 	assert.ErrorContains(t, err, filepath.Join(dir, "messages", "0000-"))
-	require.ErrorIs(t, store.WriteBase(t.Context(), conv, store.Base{Origin: large}), store.ErrFull)
+	require.ErrorIs(t, store.StartBase(t.Context(), conv, &store.Base{Origin: large}), store.ErrFull)
 	left, err := filepath.Glob(filepath.Join(dir, "*", "*"))
 	require.NoError(t, err)
 	assert.Empty(t, left)

@@ -171,7 +171,7 @@ func testDamagedMessages(t *testing.T, conv store.FileStore) {
 	appendTexts(t, newLog(t, conv), "a", "b", "c")
 	base := baseOf("a")
 	base.Status.Events = 3
-	require.NoError(t, store.WriteBase(ctx, conv, base))
+	require.NoError(t, store.StartBase(ctx, conv, &base))
 	messages, err := conv.List(ctx, "messages")
 	require.NoError(t, err)
 	require.NoError(t, conv.Create(ctx, "messages/.DS_Store", nil))

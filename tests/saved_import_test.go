@@ -85,7 +85,7 @@ func TestAFolderAloneIsEnoughToGoOn(t *testing.T) {
 		base, err := store.ReadBase(t.Context(), store.NewLocal(dir))
 		require.NoError(t, err)
 		base.Settings.Confirm, base.Settings.Until, base.Settings.Network = event.ConfirmNever, "touch "+marker, "host"
-		require.NoError(t, store.WriteBase(t.Context(), store.NewLocal(dir), base))
+		require.NoError(t, store.UpdateBase(t.Context(), store.NewLocal(dir), &base))
 		system, _ := filepath.Glob(filepath.Join(dir, "messages", "0000-*"))
 		line, err := os.ReadFile(system[0])
 		require.NoError(t, err)
