@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"syscall"
@@ -39,6 +40,10 @@ func run(options shell.Options) error {
 	// Caught, not ignored, so that commands start with the default handling. A stray `kill 1` does nothing.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE, syscall.SIGTERM)
 
+	var marker []string
+	if options.Container {
+		marker = displaceEarlier(options.State)
+	}
 	host, err := shell.NewHost(options)
 	if err != nil {
 		return err
@@ -47,11 +52,27 @@ func run(options shell.Options) error {
 	_ = files.Recover(s.filesState()) // if it fails, the next request on files says why
 	if options.Container {
 		go s.serveStdio()
+		go s.exitWithout(marker...)
 	} else if err := s.listen(); err != nil {
 		return err
 	}
 	<-s.exit
 	return os.RemoveAll(options.Scratch)
+}
+
+// displaceEarlier deletes the markers of earlier runners, and returns this one's. An engine that is killed can forget a
+// container that lives on, whose runner would hold the journal for ever.
+func displaceEarlier(state string) (marker []string) {
+	earlier, _ := filepath.Glob(filepath.Join(state, "runner-*"))
+	for _, path := range earlier {
+		_ = os.Remove(path)
+	}
+	own, err := os.CreateTemp(state, "runner-*")
+	if err != nil {
+		return nil // a full disk must not keep the runner from starting
+	}
+	defer own.Close()
+	return []string{own.Name()}
 }
 
 // serveStdio reads on after the end of stdin, since an engine that restarts may open it again.
