@@ -17,6 +17,8 @@ import (
 
 const (
 	serverCheckInterval = time.Second
+	dialTries           = 10
+	dialPause           = 200 * time.Millisecond
 	// unwatchedPace suits progress that goes to a file or a program, of which there may be many at once.
 	unwatchedPace = 200 * time.Millisecond
 	// workerPatience is how long an outside service may be silent before the user is told.
@@ -58,19 +60,31 @@ func (s *session) openStore(ctx context.Context) error {
 }
 
 // connect gives the session a client that can do everything. It starts the embedded server if that is called for.
-func (s *session) connect(ctx context.Context) (err error) {
+func (s *session) connect(ctx context.Context) error {
 	if err := s.openStore(ctx); err != nil || s.client.Temporal != nil {
 		return err
 	}
+	// The supervisor may name a server that is just dying. Asked again, it waits for the next.
+	for try := 1; ; try++ {
+		reached, err := s.dial(ctx)
+		if err == nil || !reached || !s.embedded || try == dialTries || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(dialPause)
+	}
+}
+
+// dial connects to Temporal, and reports whether it got as far as having an address.
+func (s *session) dial(ctx context.Context) (reached bool, err error) {
 	options := s.outside
 	if s.embedded {
 		if s.server, err = s.ensureServer(ctx); err != nil {
-			return err
+			return false, err
 		}
 		options, s.client.Introduce = ClientOptions(s.server), s.introduce
 	}
 	s.client.Temporal, err = client.Dial(ctx, options)
-	return err
+	return true, err
 }
 
 func (s *session) ensureServer(ctx context.Context) (daemon.Info, error) {
